@@ -5,7 +5,7 @@ import { parseLane } from "../check/parity/lane.ts";
 import { runLane } from "../check/parity/run-lane.ts";
 import { messageOf, MusterError } from "../protocol/errors.ts";
 import { parityGrids, parityMarkdown } from "./check-markdown.ts";
-import { interruption } from "./check-run.ts";
+import { interruption } from "./interruption.ts";
 import { notice, paint, print, printJson, table } from "./output.ts";
 
 export interface ParityFlags {

@@ -6,6 +6,7 @@ import { oneLine } from "../support/terminal-text.ts";
 import { someOf } from "../support/text.ts";
 import { checkMarkdown } from "./check-markdown.ts";
 import { checkView } from "./check-view.ts";
+import { interruption } from "./interruption.ts";
 import { notice, paint, print, printJson } from "./output.ts";
 
 export interface CheckFlags {
@@ -23,15 +24,6 @@ export interface CheckFlags {
 
 /** In a log, a wait is only worth a line once it is long enough to wonder about. */
 const QUIET_MS = 1000;
-
-/** Aborts at Ctrl-C and its kin, so that the work can clear up before the process ends. */
-export function interruption(): AbortSignal {
-  const controller = new AbortController();
-  const abort = (): void => controller.abort(new MusterError("interrupted", "Interrupted."));
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, abort);
-  process.stderr.on("error", abort);
-  return controller.signal;
-}
 
 /** Shows which servers are still starting. An empty list clears the line. */
 function progress(): (servers: string[]) => void {

@@ -1,7 +1,8 @@
+import { withScratch } from "../check/scratch.ts";
 import { demoSteps, type DemoStep } from "../demo/steps.ts";
-import { withStage } from "../demo/stage.ts";
 import { failureOf, type Failure } from "../protocol/errors.ts";
 import { inert } from "../support/terminal-text.ts";
+import { interruption } from "./interruption.ts";
 import { notice, paint, print, printJson } from "./output.ts";
 import { receiptView, reportView, toolsView } from "./views.ts";
 
@@ -23,8 +24,8 @@ export async function showDemo(json: boolean): Promise<void> {
   const steps: DemoStep[] = [];
   let error: Failure | undefined;
   try {
-    await withStage(async (stage) => {
-      for await (const step of demoSteps(stage)) {
+    await withScratch(interruption(), async (scratch) => {
+      for await (const step of demoSteps(scratch)) {
         steps.push(step);
         if (!json) print(...(await viewOf(step, steps.length)));
         if (!step.ok) break;

@@ -1,64 +1,68 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "smol-toml";
+import type { Scratch } from "../check/scratch.ts";
 import { connect, type Muster } from "../client/connect.ts";
+import type { GatewayOptions } from "../gateway/options.ts";
 import { startGateway } from "../gateway/start.ts";
 import { offlineConfig } from "../offline/config.ts";
 import { startScriptedModel, type ScriptedModel } from "../offline/scripted-model.ts";
+import { newId } from "../support/ids.ts";
+import { endProcesses, familyOf } from "../support/processes.ts";
+import type { Table } from "../support/records.ts";
 
 export interface Stage {
   muster: Muster;
   model: ScriptedModel;
   project: string;
-  /** Defines or changes an MCP server in the owner's Codex config. */
-  serve: (name: string, tools: string[], omitToolsFrom: string[]) => void;
+  /** Defines or changes an MCP server in the stage's Codex config. `settings` go into its entry. */
+  serve: (name: string, tools: string[], settings: Table) => void;
 }
 
-const MODEL = "gpt-6-sol";
+interface StagePlan extends Pick<GatewayOptions, "tools"> {
+  codexConfig: Table;
+  musterConfig?: Table;
+}
 
-/** A gateway, an owner's Codex home and a project in a temporary folder, all gone afterwards, also on Ctrl-C. */
-export async function withStage(play: (stage: Stage) => Promise<void>): Promise<void> {
-  const root = mkdtempSync(join(tmpdir(), "muster-demo-"));
-  const cleanUps: (() => unknown)[] = [() => rmSync(root, { recursive: true, force: true, maxRetries: 3 })];
-  const interrupted = new Promise<never>((_, reject) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
-      process.on(signal, () => reject(new Error("it was interrupted.")));
-    process.stdout.prependListener("error", reject);
+const KILL_MS = 1500;
+
+/** A gateway, a Codex home and a project in the scratch folder, with none of the user's settings, skills or proxies. */
+export async function openStage({ folder, atEnd }: Scratch, plan: StagePlan): Promise<Stage> {
+  const made = (name: string): string => {
+    mkdirSync(join(folder, name));
+    return join(folder, name);
+  };
+  const project = made("project");
+  const env = {
+    PATH: process.env.PATH,
+    TMPDIR: made("tmp"),
+    HOME: folder,
+    CODEX_HOME: made("codex"),
+    MUSTER_HOME: made("muster"),
+    MUSTER_STAGE: newId("stage"),
+  };
+  writeFileSync(join(env.MUSTER_HOME, "config.toml"), stringify(plan.musterConfig ?? {}));
+  const model = await startScriptedModel();
+  atEnd(() => model.close());
+  const gateway = await startGateway({ env, tools: plan.tools });
+  atEnd(async () => {
+    const closed = gateway.close();
+    // A Codex that hangs would hold up the gateway's own stop.
+    await endProcesses(familyOf(undefined, new Set([`MUSTER_STAGE=${env.MUSTER_STAGE}`])), "SIGKILL", KILL_MS);
+    await closed;
   });
-  interrupted.catch(() => {});
-  try {
-    const [codex, project, scratch] = [join(root, "codex"), join(root, "project"), join(root, "tmp")];
-    for (const folder of [codex, project, scratch]) mkdirSync(folder);
-    const model = await startScriptedModel();
-    cleanUps.push(() => model.close());
-    // None of the user's own settings, skills or proxies.
-    const env = {
-      PATH: process.env.PATH,
-      TMPDIR: scratch,
-      HOME: root,
-      CODEX_HOME: codex,
-      MUSTER_HOME: join(root, "muster"),
-    };
-    const gateway = await startGateway({ env });
-    cleanUps.push(() => gateway.close());
-    const muster = await connect({ env, start: false });
-    cleanUps.push(() => muster.close());
+  const muster = await connect({ env, start: false });
+  atEnd(() => muster.close());
 
-    const servers: Record<string, object> = {};
-    const serve: Stage["serve"] = (name, tools, omitToolsFrom) => {
-      const toolFile = join(root, `${name}.txt`);
-      writeFileSync(toolFile, tools.join(" "));
-      const script = fileURLToPath(new URL("notes-server.js", import.meta.url));
-      servers[name] = { command: process.execPath, args: [script, toolFile], omit_tools_from: omitToolsFrom };
-      writeFileSync(
-        join(codex, "config.toml"),
-        stringify({ model: MODEL, ...offlineConfig(model.url), mcp_servers: servers }),
-      );
-    };
-    await Promise.race([play({ muster, model, project, serve }), interrupted]);
-  } finally {
-    for (const cleanUp of cleanUps.toReversed()) await cleanUp();
-  }
+  const script = fileURLToPath(new URL("notes-server.js", import.meta.url));
+  const servers: Table = {};
+  const serve: Stage["serve"] = (name, tools, settings) => {
+    const toolFile = join(folder, `${name}.txt`);
+    writeFileSync(toolFile, tools.join(" "));
+    servers[name] = { command: process.execPath, args: [script, toolFile], ...settings };
+    const config = { ...plan.codexConfig, ...offlineConfig(model.url), mcp_servers: servers };
+    writeFileSync(join(env.CODEX_HOME, "config.toml"), stringify(config));
+  };
+  return { muster, model, project, serve };
 }

@@ -1,3 +1,4 @@
+import type { Scratch } from "../check/scratch.ts";
 import {
   callTool,
   lastUserText,
@@ -10,7 +11,7 @@ import {
 import type { Receipt, Report, Server, Tool } from "../protocol/entities.ts";
 import { isDeclared } from "../protocol/outcomes.ts";
 import { count } from "../support/text.ts";
-import type { Stage } from "./stage.ts";
+import { openStage } from "./stage.ts";
 
 /** A title, and what the run showed. `ok` says whether that is what the title describes. */
 export interface DemoStep {
@@ -24,9 +25,10 @@ export interface DemoStep {
   fact?: string;
 }
 
+const MODEL = "gpt-6-sol";
 const worker = "scribe";
-const DECLARED = ["deferred"];
-const HIDDEN = ["code_mode", "deferred", "direct"];
+const DECLARED = { omit_tools_from: ["deferred"] };
+const HIDDEN = { omit_tools_from: ["code_mode", "deferred", "direct"] };
 
 /** The scripted model tries the tool that it is asked for, reports a success, and says what happened. */
 function script(request: ModelRequest): ResponseItem[] {
@@ -45,11 +47,11 @@ function script(request: ModelRequest): ResponseItem[] {
     : [say(attempt)];
 }
 
-export async function* demoSteps({ muster, model, project, serve }: Stage): AsyncGenerator<DemoStep> {
+export async function* demoSteps(scratch: Scratch): AsyncGenerator<DemoStep> {
+  const { muster, model, project, serve } = await openStage(scratch, { codexConfig: { model: MODEL } });
   const ask = async (tool: string): Promise<string | null> => {
-    const run = await muster.agent.wait(
-      await muster.agent.send({ worker, text: `Use ${tool}.` }).then(({ runId }) => ({ runId })),
-    );
+    const { runId } = await muster.agent.send({ worker, text: `Use ${tool}.` });
+    const run = await muster.agent.wait({ runId });
     if (run.error) throw new Error(run.error.message);
     return run.reply;
   };

@@ -55,7 +55,7 @@ test("one server is checked with no config", async () => {
   const env = { SHOP_REGION: "north" };
   const failed = await check(rig, ["--", command, ...args], { env });
   expect(failed.findings[0]).toMatchObject({ code: "server_exited", server: "server", file: null });
-  expect(failed.stdout).not.toContain("muster-check");
+  expect(failed.stdout).not.toContain("muster-scratch");
   const passed = await check(
     rig,
     ["--codex", BINARIES[OLDEST], "--name", "own", "--env", "SHOP_REGION", "--", command, ...args],

@@ -1,6 +1,7 @@
-import { chmodSync, existsSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { BINARIES, OLDEST, PINNED, setUp } from "../support/index.js";
+import { isAlive } from "../support/processes.js";
 import { serve } from "./support.js";
 
 // Two lanes, each with a limit of 120 s.
@@ -60,6 +61,14 @@ test("a scenario that fails fails the gate", async () => {
   expect(report.scenarios).toContainEqual({ name: "native-command", baseline: "passed", candidate: "failed" });
 });
 
+test("a Codex that rejects a worker's config fails its lane", async () => {
+  const rig = await setUp();
+  const spoil = `[ -z "$MUSTER_STAGE" ] || printf '[history]\\npersistence = 5\\n' >> "$CODEX_HOME/config.toml"`;
+  const report = await parity(rig, "pinned", script(rig, `${spoil}\nexec "${BINARIES[PINNED]}" "$@"`));
+  expect(report).toMatchObject({ code: 1, codes: ["lane_failed", "scenario_missing"] });
+  expect(report.candidate.error).toContain("rejects its config");
+});
+
 test("lanes that hang are failures, even when both do, and their processes are ended", async () => {
   const rig = await setUp();
   const hanging = script(rig, `echo $$ >> "${rig.root}/pids"; exec sleep 600`);
@@ -69,12 +78,7 @@ test("lanes that hang are failures, even when both do, and their processes are e
     ok: false,
     codes: ["lane_timed_out", "scenario_missing", "lane_timed_out", "scenario_missing"],
   });
-  expect(
-    rig
-      .read("pids")
-      .match(/\d+/g)
-      .filter((pid) => existsSync(`/proc/${pid}`)),
-  ).toEqual([]);
+  expect(rig.read("pids").match(/\d+/g).filter(isAlive)).toEqual([]);
   expect(rig.read("project/parity-report/parity.md")).toContain("## muster parity: failed");
 });
 

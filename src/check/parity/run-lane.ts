@@ -68,7 +68,8 @@ export async function runLane(
     return result;
   } catch (error) {
     interrupted.throwIfAborted();
-    if (CANNOT_RUN.has(codeOf(error))) throw error;
+    // Once the check has run, the only config left to reject is the bench's own.
+    if (result.version === undefined && CANNOT_RUN.has(codeOf(error))) throw error;
     return deadline.aborted
       ? { ...result, status: "timed-out", error: `It did not finish within ${seconds} s.` }
       : { ...result, status: "failed", error: messageOf(error) };

@@ -1,20 +1,16 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import type { Muster } from "../../client/connect.ts";
+import type { Stage } from "../../demo/stage.ts";
 import { callTool, say, toolResults } from "../../offline/items.ts";
-import type { ScriptedModel } from "../../offline/scripted-model.ts";
 import { readText } from "../../support/files.ts";
 import { newId } from "../../support/ids.ts";
 import { clip } from "../../support/text.ts";
 import { defineTool } from "../../tools/define.ts";
 
 /** A worker of one lane, with a `notes` server whose tools can be changed. */
-export interface Bench {
-  muster: Muster;
-  model: ScriptedModel;
+export interface Bench extends Omit<Stage, "serve"> {
   worker: string;
-  project: string;
   serve: (tools: string[]) => void;
 }
 
