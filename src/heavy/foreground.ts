@@ -1,4 +1,4 @@
-import { spawn, spawnSync, type SpawnOptions } from "node:child_process";
+import { spawn, spawnSync, type ChildProcess, type SpawnOptions } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
@@ -28,13 +28,14 @@ export async function runInForeground(
   onStart?: (pid: number) => void,
 ): Promise<Exit> {
   let wasStopped = false;
+  let child: ChildProcess | undefined;
   const passOn = (signal: NodeJS.Signals): void => {
     wasStopped ||= ENDING.includes(signal);
-    if (!cameFromKeyboard(signal)) child.kill(signal);
+    if (!cameFromKeyboard(signal)) child?.kill(signal);
   };
   for (const signal of PASSED_ON) process.on(signal, passOn);
-  const child = spawn(program, args, { stdio: "inherit", ...options });
   try {
+    child = spawn(program, args, { stdio: "inherit", ...options });
     if (child.pid) onStart?.(child.pid);
     const [code, signal] = (await once(child, "exit")) as [number, NodeJS.Signals | null];
     return { exitCode: signal ? 128 + constants.signals[signal] : code, signal, wasStopped: wasStopped || !!signal };

@@ -42,8 +42,10 @@ test("the command gets its arguments, input and output, and gives its exit code,
     json: { exitCode: 137, signal: "SIGKILL" },
     stderr: "out\n",
   });
-  const missing = await rig.cli(["heavy", "--json", "--", "no-such-program"]);
-  expect(missing).toMatchObject({ code: 2, json: { error: { code: "command_not_run" } } });
+  for (const program of ["no-such-program", "", join(process.execPath, "below-a-file")]) {
+    const missing = await rig.cli(["heavy", "--json", "--", program]);
+    expect(missing).toMatchObject({ code: 2, json: { error: { code: "command_not_run" } } });
+  }
   expect(existsSync(join(rig.home, "gateway.json"))).toBe(false);
   expect(readdirSync(rig.env.MUSTER_HEAVY_DIR)).toEqual(["door"]);
 });
