@@ -1,6 +1,8 @@
+import { unescape } from "node:querystring";
 import { StreamableHTTPClientTransport, type FetchLike, type JSONRPCMessage } from "@modelcontextprotocol/client";
 import pTimeout from "p-timeout";
-import { EnvHttpProxyAgent, fetch } from "undici";
+import { getProxyForUrl } from "proxy-from-env";
+import { Agent, fetch, ProxyAgent, type Dispatcher } from "undici";
 import { version } from "../../package.json";
 import { messageOf } from "../protocol/errors.ts";
 import { tableOf, textOf, type Table } from "../support/records.ts";
@@ -17,7 +19,10 @@ const MOST_PAGES = 100;
 function headersOf(entry: Table, env: NodeJS.ProcessEnv, login: Table | undefined): Record<string, string> {
   const token = env[textOf(entry.bearer_token_env_var) ?? ""] ?? textOf(login?.access_token);
   const fromEnv = Object.entries(tableOf(entry.env_http_headers)).map(([name, key]) => [name, env[String(key)]]);
+  const { username, password } = new URL(String(entry.url));
+  const basic = (username || password) && Buffer.from(unescape(`${username}:${password}`)).toString("base64");
   const all = [
+    ["authorization", basic && `Basic ${basic}`],
     ...Object.entries(tableOf(entry.http_headers)),
     ...fromEnv,
     ["authorization", token && `Bearer ${token}`],
@@ -25,6 +30,12 @@ function headersOf(entry: Table, env: NodeJS.ProcessEnv, login: Table | undefine
   return Object.fromEntries(
     all.filter(([, value]) => value).map(([name, value]) => [String(name).toLowerCase(), String(value)]),
   );
+}
+
+/** The way that the dry run's Codex takes, which never sends 127.0.0.1 through a proxy. */
+function dispatcherFor(url: URL): Dispatcher {
+  const proxy = url.hostname === "127.0.0.1" ? "" : getProxyForUrl(url.href);
+  return proxy ? new ProxyAgent(proxy) : new Agent();
 }
 
 /** Lists an HTTP server's tools in a session of its own, and keeps the replies as they came, valid or not. */
@@ -35,7 +46,7 @@ export async function listOverHttp(
   signal: AbortSignal,
 ): Promise<Transcript> {
   const transcript: Transcript = { requests: [], replies: [], noise: "", stderr: "" };
-  const dispatcher = new EnvHttpProxyAgent();
+  let dispatcher: Dispatcher | undefined;
   let status: number | undefined;
   const post = (async (url: string, init: Parameters<typeof fetch>[1]) => {
     // A redirect would take the headers to a host that the config does not name.
@@ -45,11 +56,11 @@ export async function listOverHttp(
   }) as unknown as FetchLike;
   let transport: StreamableHTTPClientTransport | undefined;
   try {
+    // Fetch refuses an address with a password in it. Codex sends that as a header.
+    const url = Object.assign(new URL(String(entry.url)), { username: "", password: "" });
+    dispatcher = dispatcherFor(url);
     const requestInit = { headers: headersOf(entry, env, login) };
-    const session = (transport = new StreamableHTTPClientTransport(new URL(String(entry.url)), {
-      fetch: post,
-      requestInit,
-    }));
+    const session = (transport = new StreamableHTTPClientTransport(url, { fetch: post, requestInit }));
     const ask = async (method: string, params: Table): Promise<Table> => {
       const request = { jsonrpc: "2.0", id: transcript.requests.length + 1, method, params };
       transcript.requests.push(request);
@@ -77,7 +88,7 @@ export async function listOverHttp(
     if (!signal.aborted) transcript.http = { problem: messageOf(cause) || messageOf(error), status };
   } finally {
     await transport?.close();
-    await dispatcher.destroy();
+    await dispatcher?.destroy();
   }
   return transcript;
 }

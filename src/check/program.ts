@@ -16,6 +16,10 @@ export interface Program {
   forwarded: string[];
 }
 
+export function isServerEntry(value: unknown): boolean {
+  return [tableOf(value).command, tableOf(value).url].some((way) => typeof way === "string" || Array.isArray(way));
+}
+
 export function programOf(entry: Table, cwd: string, env: NodeJS.ProcessEnv): Program | undefined {
   const command = textOf(entry.command);
   if (command === undefined) return undefined;
@@ -43,12 +47,12 @@ export function kindOf(path: string): "executable" | "file" | "folder" | undefin
   }
 }
 
-/** A file that may be run but not read can only be a binary. */
-function headOf(file: string): string {
+/** The start of a file, or `undefined` for one that cannot be read. */
+export function headOf(file: string, bytes: number): string | undefined {
   try {
-    return readFrom(file, 0, 256).toString();
+    return readFrom(file, 0, bytes).toString();
   } catch {
-    return "\0";
+    return undefined;
   }
 }
 
@@ -61,7 +65,8 @@ export function launchProblemOf({ command, cwd, env }: Program): LaunchProblem |
   const candidates = folders.map((folder) => resolve(cwd, folder, command));
   const file = candidates.find((candidate) => kindOf(candidate) === "executable");
   if (!file) return candidates.some(kindOf) ? "not-executable" : "not-found";
-  const head = headOf(file);
+  // A file that may be run but not read can only be a binary.
+  const head = headOf(file, 256) ?? "\0";
   const interpreter = /^#![ \t]*([^ \t\n]+)/.exec(head)?.[1];
   const isRunnable = interpreter ? kindOf(resolve(cwd, interpreter)) : head.includes("\0");
   return isRunnable ? undefined : "no-interpreter";

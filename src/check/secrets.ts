@@ -1,8 +1,10 @@
+import { unescape } from "node:querystring";
 import { listOf, tableOf, textOf, textsOf } from "../support/records.ts";
+import { isServerEntry } from "./program.ts";
 
 const HOLDS_SECRETS = /^(env|environment|headers|http_headers|bearer_token|access_token)$/;
 const NAMES_VARIABLES = /^(env_vars|env_http_headers|bearer_token_env_var)$/;
-const SOUNDS_SECRET = /token|secret|passw|credential|authorization|key\b|_key/i;
+const SOUNDS_SECRET = /token|secret|passw|credential|authorization|bearer|key\b|_key|(?<![a-z])(auth|pass|pat)$/i;
 /** Hiding "1" or "on" would hide nothing, and garble every line. */
 const SHORTEST = 4;
 
@@ -16,16 +18,30 @@ function secretsInUrl(text: string): string[] {
   const { username, password, search, searchParams, pathname } = new URL(text);
   const opaqueSteps = pathname.split("/").filter((step) => /^(?=.*\d)[\w=-]{20,}$/.test(step));
   const values = [...searchParams.values(), ...search.split(/[?&][^=&]*=?/)];
-  return [username, password, ...values, ...opaqueSteps];
+  const login = password ? [unescape(password), unescape(`${username}:${password}`)] : [];
+  return [username, password, ...login, ...values, ...opaqueSteps];
 }
 
-/** `--token abc`, `--api-key=abc`, `-e TOKEN=abc`, `--header "Authorization: abc"` and addresses. */
+const unquoted = (text: string): string => text.replace(/^(["'])(.*)\1$/s, "$2");
+
+function secretsUnder(name: string, value: string): string[] {
+  if (/^(-H|--headers?)$/.test(name)) return [value.replace(/^[\w-]+: ?/, "")];
+  return SOUNDS_SECRET.test(name) ? [value] : [];
+}
+
+/** `--token abc`, `TOKEN=abc`, `"apiKey": "abc"`, headers and addresses, also inside JSON or a shell's command line. */
 function secretsInArguments(args: string[]): string[] {
   return args.flatMap((argument, index) => {
-    const [, name = "", value = ""] = /^([\w-]+)(?:=|: ?)(.+)$/s.exec(argument) ?? [];
     const flag = args[index - 1] ?? "";
-    if (SOUNDS_SECRET.test(name) || /^(-H|--header)$/.test(flag)) return [value];
-    return /^--?[\w-]+$/.test(flag) && SOUNDS_SECRET.test(flag) ? [argument] : secretsInUrl(argument);
+    // The value is only looked ahead at, because it may hold further pairs.
+    const pairs = argument.matchAll(/(?<![\w-])([\w-]+)["']?(?:=|: ?)(?=("[^"]*"|'[^']*'|.+))/gs);
+    const words = argument.match(/(?:"[^"]*"|'[^']*'|[^\s;"'])+/g) ?? [];
+    return [
+      ...(/^--?[\w-]+$/.test(flag) ? secretsUnder(flag, argument) : []),
+      ...[...pairs].flatMap(([, name = "", value = ""]) => secretsUnder(name, unquoted(value))),
+      ...[argument, ...(argument.match(/\b[a-z][\w+.-]*:\/\/[^\s"']+/gi) ?? [])].flatMap(secretsInUrl),
+      ...(words.length > 1 ? secretsInArguments(words.map(unquoted)) : []),
+    ];
   });
 }
 
@@ -57,12 +73,12 @@ export class Secrets {
   learn(config: unknown): void {
     for (const item of listOf(config)) this.learn(item);
     for (const [key, value] of Object.entries(tableOf(config))) {
-      const isServer = "command" in tableOf(value) || "url" in tableOf(value);
-      if (HOLDS_SECRETS.test(key) && !isServer) this.#add(leavesOf(value));
+      // A server may be named "env", and a variable "url".
+      const isServerName = isServerEntry(value) && !isServerEntry(config);
+      if (HOLDS_SECRETS.test(key) && !isServerName) this.#add(leavesOf(value));
       if (NAMES_VARIABLES.test(key)) this.#add(leavesOf(value).flatMap((name) => this.#env[name] ?? []));
       if (key === "url") this.#add(secretsInUrl(textOf(value) ?? ""));
-      if (key === "args") this.#add(secretsInArguments(textsOf(value)));
-      if (key === "command") this.#add(secretsInArguments(textOf(value)?.split(/\s+/) ?? []));
+      if (key === "args" || key === "command") this.#add(secretsInArguments(textsOf([value].flat())));
       this.learn(value);
     }
   }

@@ -6,7 +6,7 @@ import type { CatalogServer, CatalogTool } from "../exposure/expected.ts";
 import { tableOf, type Table } from "../support/records.ts";
 import { programOf, type Program } from "./program.ts";
 import { canTap, Tap } from "./tap.ts";
-import { listedIn, type Transcript } from "./transcript.ts";
+import { listedIn, pagesOf, type Transcript } from "./transcript.ts";
 
 /** One server as the config, the server itself and Codex's catalog show it. */
 export interface SeenServer extends CatalogServer {
@@ -36,6 +36,13 @@ export interface WatchPlan {
 const TRIM_MS = 100;
 /** How long Muster's own listing of an HTTP server may take beyond Codex's. */
 const HTTP_LAG_MS = 10_000;
+
+/** A listing of Muster's own that broke off before a page that Codex got to says nothing about the server. */
+function unlessOutrun(listing: Transcript | undefined, { tools }: CatalogServer): Transcript | undefined {
+  if (!listing || !pagesOf(listing).at(-1)?.nextCursor) return listing;
+  const listed = new Set(listedIn(listing)?.map(({ name }) => name));
+  return tools.every(({ name }) => listed.has(name)) ? listing : undefined;
+}
 
 /** Watches the configured servers while Codex starts them. */
 export class ServerWatch {
@@ -87,7 +94,7 @@ export class ServerWatch {
     const see = async (server: CatalogServer): Promise<SeenServer> => {
       const { name } = server;
       const entry = tableOf(this.#entries.get(name));
-      const transcript = this.#taps.get(name)?.read() ?? (await this.#listings.get(name));
+      const transcript = this.#taps.get(name)?.read() ?? unlessOutrun(await this.#listings.get(name), server);
       return {
         ...server,
         // Codex may not have noticed yet.

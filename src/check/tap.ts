@@ -2,7 +2,10 @@ import { statSync, truncateSync } from "node:fs";
 import { readFrom, readText } from "../support/files.ts";
 import type { Table } from "../support/records.ts";
 import { launchProblemOf, type Program } from "./program.ts";
-import { exchangesOf, splitStream, type Transcript } from "./transcript.ts";
+import { endsOf, exchangesOf, splitStream, type Transcript } from "./transcript.ts";
+
+/** GNU tee writes to its stdout first, and BSD tee to its last argument. */
+const FILE_FIRST = process.platform === "darwin" ? '"$0.$$.out"' : '/dev/fd/4 4>&1 >>"$0.$$.out"';
 
 /**
  * Runs "$@" with a copy of its input, output, errors and exit code in the files "$0.PID.*": Codex may start a server
@@ -13,12 +16,11 @@ const SCRIPT = `echo $$ >>"$0"
 exec 3<&0
 command -p tee -a "$0.$$.in" <&3 3<&- |
   { (exec "$@") 2>>"$0.$$.err" 3<&-; echo $? >"$0.$$.exit"; } |
-  command -p tee -a /dev/fd/4 4>&1 >>"$0.$$.out" 3<&- &
+  command -p tee -a ${FILE_FIRST} 3<&- &
 exec <&- >&- 3<&-
 wait`;
 
 const MOST_OUTPUT_BYTES = 64 * 1024 * 1024;
-const STDERR_BYTES = 256 * 1024;
 
 /** A shell loses variables with names that it could not use itself. */
 export function canTap(program: Program): boolean {
@@ -26,13 +28,14 @@ export function canTap(program: Program): boolean {
 }
 
 function transcriptOf(start: string): Transcript {
-  const { messages: replies, noise } = splitStream(readFrom(`${start}.out`, 0, MOST_OUTPUT_BYTES).toString());
-  const exit = readText(`${start}.exit`)?.trim();
+  const read = (stream: string): string => readFrom(`${start}.${stream}`, 0, MOST_OUTPUT_BYTES).toString();
+  const { messages: replies, noise } = splitStream(read("out"));
+  const exit = read("exit").trim();
   return {
-    requests: splitStream(readText(`${start}.in`) ?? "").messages,
+    requests: splitStream(read("in")).messages,
     replies,
     noise,
-    stderr: readFrom(`${start}.err`, -STDERR_BYTES).toString(),
+    stderr: endsOf(read("err")),
     exitCode: exit ? Number(exit) : undefined,
   };
 }

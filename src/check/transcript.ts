@@ -20,6 +20,9 @@ export interface Exchange {
   reply: Table | undefined;
 }
 
+const MARKER = '"jsonrpc"';
+const END_CHARS = 128 * 1024;
+
 function messageIn(line: string): Table | undefined {
   try {
     const value: unknown = JSON.parse(line);
@@ -29,18 +32,28 @@ function messageIn(line: string): Table | undefined {
   }
 }
 
-/** Splits a stdio stream as Codex does: a message is one whole line. */
-export function splitStream(text: string): { messages: Table[]; noise: string } {
-  const lines = text.replace(/^\uFEFF/, "").split("\n");
-  const unfinished = lines.pop() ?? "";
+/** Of long output, the start and the end. Both are far longer than what is shown, so no secret is shown cut in two. */
+export function endsOf(output: string): string {
+  return output.length > 2 * END_CHARS ? `${output.slice(0, END_CHARS)}\n${output.slice(-END_CHARS)}` : output;
+}
+
+/** Splits a stdio stream as Codex does: a message is one whole line. Millions of other lines cost next to nothing. */
+export function splitStream(stream: string): { messages: Table[]; noise: string } {
+  const text = stream.replace(/^\uFEFF/, "");
   const messages: Table[] = [];
   let noise = "";
-  for (const line of lines) {
-    const message = messageIn(line);
-    if (message) messages.push(message);
-    else if (line.trim()) noise += `${line}\n`;
+  let from = 0;
+  for (let at = text.indexOf(MARKER), end = 0; at >= 0; at = text.indexOf(MARKER, end)) {
+    const start = text.lastIndexOf("\n", at) + 1;
+    end = text.indexOf("\n", at) + 1;
+    if (end === 0) break;
+    const message = messageIn(text.slice(start, end));
+    if (!message) continue;
+    messages.push(message);
+    noise += text.slice(from, start);
+    from = end;
   }
-  return { messages, noise: noise + unfinished };
+  return { messages, noise: endsOf(noise + text.slice(from)) };
 }
 
 /** Each request with its reply, in order. */

@@ -32,7 +32,7 @@ describe.each(VERSIONS)("config that Codex $codex does not read", ({ codex }) =>
       { real: [{}, { environment: { A: "b" }, ...DEFAULTS }] },
       { mcp: { servers: { dotted: entry } }, mcpServers: { camel: entry }, mcp_server: [{ name: "listed", ...entry }] },
     );
-    rig.write("project/.mcp.json", JSON.stringify({ mcpServers: { real: entry, elsewhere: entry } }));
+    rig.write("project/.mcp.json", `\uFEFF${JSON.stringify({ mcpServers: { real: entry, elsewhere: entry } })}`);
     const report = await check(rig);
     for (const server of ["dotted", "camel", "listed"]) {
       expect(report.said(server)).toMatch(
@@ -116,7 +116,7 @@ describe.each(VERSIONS)("config that Codex $codex does not read", ({ codex }) =>
       { code: "config_rejected", file: join(rig.codexHome, "config.toml"), message: expect.stringContaining(words) },
     ]);
     expect(report.code).toBe(1);
-    expect(report.stdout).not.toMatch(/hunter2|muster-check/);
+    expect(report.stdout).not.toMatch(/hunter2|muster-scratch/);
   });
 });
 

@@ -1,26 +1,16 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { CLI, exposures, setUp, VERSIONS } from "../support/index.js";
+import { processesOf } from "../support/processes.js";
 import { check, httpServer, listen, serve } from "./support.js";
 
 function snapshot(...folders) {
   const paths = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)));
   return paths.map((path) => [path, statSync(path).mtimeMs]);
-}
-
-/** The living processes whose environment holds this text. */
-function processesWith(text) {
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, "utf8").includes(text);
-    } catch {
-      return false;
-    }
-  });
 }
 
 function privateTemp(rig) {
@@ -89,12 +79,12 @@ describe.each(VERSIONS)("a check on Codex $codex", ({ codex }) => {
       expect(report.findings.map(({ code }) => code)).toEqual(codes);
       expect(contacts).toEqual([]);
       expect(snapshot(rig.codexHome, rig.project, rig.home)).toEqual(before);
-      expect(processesWith(env.TMPDIR)).toEqual([]);
+      expect(processesOf(rig)).toEqual([]);
       expect(leftIn(env)).toEqual([]);
     },
   );
 
-  test.each(["SIGINT", "SIGTERM"])("leaves nothing behind on %s", async (signal) => {
+  test.each(["SIGINT", "SIGTERM", "SIGQUIT"])("leaves nothing behind on %s", async (signal) => {
     const rig = await setUp({ codex });
     serve(rig, { stuck: [{ forks: true, ignores: ["initialize"] }] });
     const env = privateTemp(rig);
@@ -102,9 +92,10 @@ describe.each(VERSIONS)("a check on Codex $codex", ({ codex }) => {
     let stderr = "";
     child.stderr.on("data", (chunk) => (stderr += chunk));
     await expect.poll(() => rig.startsOf("stuck").length >= 2 && stderr).toContain("Waiting for stuck");
+    expect(processesOf(rig)).toContainEqual(expect.stringContaining("app-server"));
     child.kill(signal);
     expect(await once(child, "exit")).toEqual([2, null]);
-    expect(processesWith(env.TMPDIR)).toEqual([]);
+    expect(processesOf(rig)).toEqual([]);
     expect(leftIn(env)).toEqual([]);
   });
 
@@ -146,11 +137,34 @@ test("no form of the output holds a secret", async () => {
       { env, env_vars: ["PASSED", "FROM_FILE"] },
     ],
   });
+  rig.codexConfig.mcp_servers.leaky.env = { ...env, PRICEY: "a$SECRET_TAIL" };
   rig.codexConfig.mcp_servers.leaky.args.push("--api-key", "secret-argument");
   rig.configureCodex({});
   for (const form of [[], ["--json"], ["--markdown"]]) {
     const { stdout, stderr } = await rig.cli(["check", ...form], { env: { PASSED: "secret-of-the-shell" } });
     expect(stdout).toMatch(/FROM_FILE is \\?"\*\*\*/);
-    expect(stdout + stderr).not.toContain("secret");
+    expect(stdout + stderr).not.toMatch(/secret/i);
   }
+});
+
+test("a server on 127.0.0.1 is listed past the proxy, even one that is written with no scheme", async () => {
+  const rig = await setUp();
+  const { url } = await httpServer("token");
+  const proxy = await listen((_, response) => response.writeHead(502).end());
+  serve(rig, { web: { url: `${url}/mcp` } });
+  for (const address of [proxy.url, new URL(proxy.url).host]) {
+    const { servers } = await check(rig, [], { env: { http_proxy: address, no_proxy: "", NO_PROXY: "" } });
+    expect(servers).toMatchObject([{ status: "connected", listedCount: 2 }]);
+  }
+});
+
+test("the demo leaves nothing behind when it is interrupted", async () => {
+  const rig = await setUp();
+  const env = privateTemp(rig);
+  const child = spawn(process.execPath, [CLI, "demo"], { env: { ...rig.env, ...env } });
+  await once(child.stdout, "data");
+  child.kill("SIGINT");
+  expect(await once(child, "exit")).toEqual([1, null]);
+  expect(readdirSync(env.TMPDIR)).toEqual([]);
+  expect(execFileSync("ps", ["-Aww", "-o", "command="], { encoding: "utf8" })).not.toContain(env.TMPDIR);
 });

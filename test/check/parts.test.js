@@ -1,6 +1,8 @@
+import { existsSync, mkdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { lossOf } from "../../src/check/schema-loss.ts";
+import { withScratch } from "../../src/check/scratch.ts";
 import { Secrets } from "../../src/check/secrets.ts";
 import { splitStream } from "../../src/check/transcript.ts";
 
@@ -52,4 +54,42 @@ test("a schema that arrives whole has lost nothing, even one that refers to itse
     }),
     seeded,
   );
+});
+
+test.each([
+  { args: ["-e", "DATABASE_URL=postgres://me:hunter2@127.0.0.1/shop"] },
+  { args: ["--db=postgres://me:hunter%32@127.0.0.1/shop"] },
+  { args: ["--env=API_TOKEN=hunter2"] },
+  { args: ["--header=Authorization: Bearer hunter2"] },
+  { args: ["-H", "X-Shop: hunter2"] },
+  { args: ["--oauth2Bearer", "hunter2"] },
+  { args: ["--config", '{"apiKey":"hunter2","name":"shop"}'] },
+  { args: ["-c", "node shop.js --api-key 'hunter2'"] },
+  { args: ["-c", "export GITHUB_PAT=hunter2; node shop.js"] },
+  { command: "node shop.js --token hunter2" },
+  { env: { url: "http://127.0.0.1", WORD: "hunter2" } },
+])("the secret in %j is hidden, and nothing else", (entry) => {
+  const secrets = new Secrets({});
+  secrets.learn({ mcp_servers: { env: { command: "node", ...entry } } });
+  expect(secrets.hide("node shop.js: hunter2")).toBe("node shop.js: ***");
+});
+
+test("of a flood of other lines, the start and the end are kept", () => {
+  const { messages, noise } = splitStream(`first\n${"y\n".repeat(10_000_000)}{"jsonrpc":"2.0","id":1}\nlast`);
+  expect(messages).toEqual([{ jsonrpc: "2.0", id: 1 }]);
+  expect(noise.length).toBeLessThan(300_000);
+  expect([noise.slice(0, 5), noise.slice(-4)]).toEqual(["first", "last"]);
+});
+
+test("work that was still starting at an abort leaves no folder", async () => {
+  const stop = new AbortController();
+  let goOn;
+  const aborted = withScratch(stop.signal, async ({ folder, atEnd }) => {
+    await new Promise((resolve) => (goOn = () => (mkdirSync(folder), resolve(), folder)));
+    atEnd(() => {});
+  });
+  stop.abort(new Error("stopped"));
+  await expect(aborted).rejects.toThrow("stopped");
+  const folder = goOn();
+  await expect.poll(() => existsSync(folder)).toBe(false);
 });

@@ -1,5 +1,6 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
+import { json as bodyOf } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { exposures, PINNED, setUp, VERSIONS } from "../support/index.js";
 import { check, httpServer, listen, serve } from "./support.js";
@@ -141,16 +142,54 @@ describe.each(VERSIONS)("a server that does not start, on Codex $codex", ({ code
       tokenless: { url: `${url}/locked`, bearer_token_env_var: "NEVER_SET" },
       misplaced: { url: `${url}/sse` },
       page: { url: page },
+      basic: { url: `${url.replace("//", "//me:wrong-token@")}/locked` },
       broken: { url: `${url}/broken` },
     });
     const report = await check(rig, [], { env: { WEB_PASS: "right-token" } });
     expect(exposures(report, "open")).toEqual({ get: "direct", post: "absent" });
     expect(exposures(report, "allowed")).toEqual({ get: "direct", post: "direct" });
     expect(report.said("refused")).toMatch(/^server_needs_login: .*HTTP 401/);
+    expect(report.said("basic")).toMatch(/^server_needs_login: .*HTTP 401/);
+    expect(report.stdout).not.toContain(btoa("me:wrong-token"));
     expect(report.said("tokenless")).toMatch(/^server_needs_login: .*NEVER_SET/);
     expect(report.said("misplaced")).toMatch(/^server_unreachable: .*HTTP 404/);
     expect(report.said("page")).toMatch(/^server_unreachable: .*text\/html/);
     expect(report.said("broken")).toMatch(/^server_reply_unreadable: .*bare, inputSchema is missing/);
     expect(report.stdout).not.toMatch(/(right|wrong)-token/);
   });
+});
+
+test("long stderr is shown from its real start", async () => {
+  const rig = await setUp();
+  const script = "{ echo the cause; yes filler | head -n 100000; echo the end; } >&2; exit 1";
+  serve(rig, { loud: { command: "sh", args: [rig.write("loud", script)] } });
+  expect((await check(rig)).said("loud")).toMatch(/stderr: the cause\n.*the end/s);
+});
+
+test("a second session that breaks off is not taken for a list that Codex cut short", async () => {
+  const rig = await setUp({ model: "unlisted-model" });
+  let laterPages = 0;
+  const { url } = await listen(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method, params = {} } = await bodyOf(request);
+    if (id === undefined) return response.writeHead(202).end();
+    if (params.cursor && ++laterPages > 1) return response.writeHead(429).end();
+    const tools = [{ name: params.cursor ?? "first", inputSchema: { type: "object" } }];
+    const result = {
+      initialize: {
+        protocolVersion: params.protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: "web", version: "1" },
+      },
+      "tools/list": { tools, nextCursor: params.cursor ? undefined : "second" },
+    }[method];
+    const outcome = result ? { result } : { error: { code: -32601, message: "No such method" } };
+    response
+      .writeHead(200, { "content-type": "application/json" })
+      .end(JSON.stringify({ jsonrpc: "2.0", id, ...outcome }));
+  });
+  serve(rig, { web: { url, enabled_tools: ["first", "second"] } });
+  const report = await check(rig);
+  expect([laterPages, exposures(report, "web")]).toEqual([2, { first: "direct", second: "direct" }]);
+  expect(report.findings).toEqual([]);
 });

@@ -3,17 +3,16 @@ import { dirname, join } from "node:path";
 import { serverEntries, type Layer } from "../../codex/settings.ts";
 import { tableNameOf } from "../../exposure/causes.ts";
 import { ifPresent, readText } from "../../support/files.ts";
-import { isTable, listOf, tableOf, textOf, type Table } from "../../support/records.ts";
+import { listOf, tableOf, textOf, type Table } from "../../support/records.ts";
 import { someOf } from "../../support/text.ts";
 import type { Facts } from "../dry-run.ts";
+import { isServerEntry } from "../program.ts";
 import { finding, type Finding } from "../report.ts";
 import { quote, type Context } from "./context.ts";
 
-const isServer = (value: unknown): boolean => isTable(value) && ("command" in value || "url" in value);
-
 /** The server entries at or below `path`, each as its path. */
 function straysIn(value: unknown, path: string[]): string[][] {
-  if (isServer(value)) return [path];
+  if (isServerEntry(value)) return [path];
   const named = listOf(value).map((item) => [textOf(tableOf(item).name) ?? "NAME", item] as const);
   return [...named, ...Object.entries(tableOf(value))].flatMap(([key, child]) => straysIn(child, [...path, key]));
 }
@@ -92,7 +91,7 @@ function untrusted(context: Context, { file, values, skipped }: Layer, ownerFile
 
 function jsonServersIn(file: string): string[] {
   try {
-    const { mcpServers, mcp_servers: snake, servers } = tableOf(JSON.parse(readText(file) ?? "{}"));
+    const { mcpServers, mcp_servers: snake, servers } = tableOf(JSON.parse(readText(file)?.trim() ?? "{}"));
     return Object.keys(tableOf(mcpServers ?? snake ?? servers));
   } catch {
     return [];

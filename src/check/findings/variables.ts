@@ -1,20 +1,20 @@
 import { resolve } from "node:path";
 import { listSetting } from "../../exposure/causes.ts";
-import { readFrom } from "../../support/files.ts";
 import { tableOf, textsOf } from "../../support/records.ts";
 import { someOf } from "../../support/text.ts";
-import { kindOf, type Program } from "../program.ts";
+import { headOf, type Program } from "../program.ts";
 import type { SeenServer } from "../servers.ts";
 import { placeOfSetting, type Context } from "./context.ts";
 
 const SCRIPT_BYTES = 256 * 1024;
 /** A shell's own, and the certificate paths that Codex passes on by itself. */
 const NOT_THE_CAUSE = /^(PWD|OLDPWD|SHLVL|CODEX_HOME|\w*_CA_\w+|\w*CERT\w*|GIT_SSL_CAINFO)$/;
+/** The name in `${NAME}` or `$LONG_NAME`. A bare `$` inside a word is more likely a part of a password. */
+const REFERENCE = /(?<=\$\{)(?:\w+(?=\})|[A-Z][A-Z0-9]*_[A-Z0-9_]+)|(?<=(?:^|[\s=:/])\$)[A-Z][A-Z0-9]*_[A-Z0-9_]+\b/;
 
 function scriptsOf({ args, cwd }: Program): string {
   const scripts = args.filter((path) => /\.([cm]?[jt]s|py|rb|sh)$/.test(path)).map((path) => resolve(cwd, path));
-  const files = scripts.filter((path) => kindOf(path) && kindOf(path) !== "folder");
-  return files.map((file) => readFrom(file, 0, SCRIPT_BYTES).toString()).join("\n");
+  return scripts.map((file) => headOf(file, SCRIPT_BYTES) ?? "").join("\n");
 }
 
 /** A variable that the server wants and did not get: the usual reason why it works in a shell and not under Codex. */
@@ -22,9 +22,7 @@ export function missingVariable(context: Context, server: SeenServer): { message
   const { entry, program, transcript } = server;
   const place = placeOfSetting(server, "env_vars");
   const values = [...Object.values(tableOf(entry.env)), ...Object.values(tableOf(entry.http_headers))];
-  const [, unexpanded] =
-    /\$\{?([A-Z][A-Z0-9]*_[A-Z0-9_]+|(?<=\{)\w+(?=\}))/.exec(textsOf([...values, ...textsOf(entry.args)]).join("\n")) ??
-    [];
+  const [unexpanded] = REFERENCE.exec(textsOf([...values, ...textsOf(entry.args)]).join("\n")) ?? [];
   if (unexpanded && !program?.command.endsWith("sh")) {
     const setting = program ? listSetting("env_vars", [unexpanded]) : "bearer_token_env_var or env_http_headers";
     return {
