@@ -1,8 +1,13 @@
 import { parseAddress } from "../protocol/address.ts";
+import { OWNER } from "../protocol/entities.ts";
 import { isTable, textOf, type Table } from "../support/records.ts";
 
-/** The fields of a reply that hold a worker's address. */
-const ADDRESS_FIELDS = new Set(["worker", "lead", "from", "to"]);
+/** Only a report's `from` is an address, and only a worker's `name`: a schedule and a tool have such fields too. */
+function holdsAddress(record: Table, key: string): boolean {
+  if (key === "from") return "to" in record;
+  if (key === "name") return "threadId" in record;
+  return key === "worker" || key === "lead" || key === "to";
+}
 
 /** An address that node `writer` wrote, as node `reader` writes it: its own workers have bare names. */
 export function readdress(address: string, writer: string, reader: string): string {
@@ -17,10 +22,9 @@ export function translate<T>(reply: T, writer: string, reader: string): T {
   if (!isTable(reply)) return reply;
   const translated: Table = { ...reply };
   for (const [key, value] of Object.entries(reply)) {
-    const isAddress = ADDRESS_FIELDS.has(key) || (key === "name" && "threadId" in reply);
     if (typeof value === "object") translated[key] = translate(value, writer, reader);
     // A bare `owner` is the owner at any node.
-    else if (isAddress && typeof value === "string" && value !== "owner")
+    else if (typeof value === "string" && value !== OWNER && holdsAddress(reply, key))
       translated[key] = readdress(value, writer, reader);
   }
   // A receipt's advice is a command to type here.

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import { codeOf } from "../protocol/errors.ts";
 import type { Output } from "../protocol/operations.ts";
@@ -24,7 +24,9 @@ export async function followAllNodes(
 ): Promise<Events> {
   const leaving = new AbortController();
   const signal = AbortSignal.any([caller, leaving.signal]);
-  const merged = new PassThrough({ objectMode: true, signal }).setMaxListeners(0);
+  const merged = new PassThrough({ objectMode: true, signal });
+  // Each node listens to both.
+  setMaxListeners(0, signal, merged);
   merged.on("error", () => {}).once("close", () => leaving.abort());
   const put = (event: unknown): unknown => merged.write(event) || once(merged, "drain", { signal });
   const latestOf = async (node: string): Promise<number> =>

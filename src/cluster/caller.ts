@@ -14,7 +14,8 @@ export type Question = Omit<Request, "from">;
 const ANSWER_MS = HOLD_MS + 1500;
 /** Silence after which a call is given up. One that was under way sits out a restart of the node's gateway. */
 const PATIENCE_MS = { new: 4000, underWay: 8000 };
-const MOST_TRIES = 3;
+/** In a row, with no answer between them. A long wait may outlast any number of gateways. */
+const MOST_LOSSES = 3;
 /** The node answers, and knows nothing of the call: the call was lost on its way, or the gateway is a new one. */
 const LOST = "call_lost";
 
@@ -67,30 +68,37 @@ export class Caller {
     const { operation } = question;
     let input = tableOf(question.input);
     let isOpen = false;
-    for (let tries = 1; ; tries++) {
+    let losses = 0;
+    const onAnswer = (): void => void (losses = 0);
+    for (let isRepeat = false; ; isRepeat = true) {
       try {
-        for await (const frame of framesOf(this.#exchange(node, { ...question, input }, signal))) {
+        for await (const frame of framesOf(this.#exchange(node, { ...question, input }, signal, onAnswer))) {
           if ("error" in frame) {
             const { code, message } = frame.error;
             // A client would take such a code for news of its own gateway.
             if (code.startsWith("gateway_")) throw cutOff(node, question);
             throw new MusterError(code, `On node ${node}: ${message}`);
           }
-          if (isOpen && "value" in frame) [input, tries] = [{ ...input, after: tableOf(frame.value).seq }, 1];
+          if (isOpen && "value" in frame) input = { ...input, after: tableOf(frame.value).seq };
           if (!isOpen || "value" in frame) yield frame;
           isOpen = true;
         }
         return;
       } catch (error) {
         const isLost = codeOf(error) === LOST;
-        if (isLost && tries < MOST_TRIES && isRepeatable(operation, input)) continue;
+        if (isLost && ++losses < MOST_LOSSES && isRepeatable(operation, input)) continue;
         // A try that did not get through says nothing of the one before.
-        throw isLost || (tries > 1 && codeOf(error) === "node_unreachable") ? cutOff(node, question) : error;
+        throw isLost || (isRepeat && codeOf(error) === "node_unreachable") ? cutOff(node, question) : error;
       }
     }
   }
 
-  async *#exchange(node: string, question: Question, signal: AbortSignal): AsyncGenerator<Buffer> {
+  async *#exchange(
+    node: string,
+    question: Question,
+    signal: AbortSignal,
+    onAnswer: () => void,
+  ): AsyncGenerator<Buffer> {
     const link = this.#link;
     const first = await link.ready();
     if (!first) throw unreachable(node, link.whyDown);
@@ -121,6 +129,7 @@ export class Caller {
       }
       for (let offset = 0; ; reply = link.line && (await send(link.line, "read", offset))) {
         if (reply) {
+          onAnswer();
           offset += reply.data.length;
           yield Buffer.from(reply.data);
           if (field(reply, "State") === "done") return;

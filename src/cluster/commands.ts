@@ -1,12 +1,15 @@
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcessByStdio } from "node:child_process";
 import { once } from "node:events";
 import { homedir } from "node:os";
 import type { Readable } from "node:stream";
+import type { ClusterConfig } from "../protocol/cluster.ts";
 import { messageOf, MusterError } from "../protocol/errors.ts";
 import type { CommandResult } from "../protocol/nodes.ts";
 import { resolvePath } from "../support/paths.ts";
 import { within } from "../support/signal.ts";
 import type { Host } from "../workers/host.ts";
+
+type Child = ChildProcessByStdio<null, Readable, Readable>;
 
 const MOST_AT_ONCE = 8;
 const OUTPUT_CHARS = 64 * 1024;
@@ -53,25 +56,39 @@ export class CommandRunner {
       );
     if (this.#running >= MOST_AT_ONCE)
       throw new MusterError("queue_full", `${MOST_AT_ONCE} commands are running already. Try again later.`);
+    this.#running++;
+    try {
+      return await this.#outcomeOf(command, await this.#start(command, entry), entry.timeoutSeconds, signal);
+    } finally {
+      this.#running--;
+    }
+  }
+
+  /** Node throws some failures to start and emits others, and for some of those the child has no streams. */
+  async #start(command: string, entry: ClusterConfig["commands"][string]): Promise<Child> {
     const [program = "", ...args] = entry.run;
     const cwd = resolvePath(homedir(), entry.cwd ?? ".");
     const env = Object.fromEntries(Object.entries(this.#host.env).filter(([name]) => PASSED_ON.test(name)));
-    const child = spawn(program, args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+    try {
+      const child = spawn(program, args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+      await once(child, "spawn");
+      return child;
+    } catch (cause) {
+      throw new MusterError("command_failed", `${command} could not start in ${cwd}: ${messageOf(cause)}.`, { cause });
+    }
+  }
+
+  async #outcomeOf(command: string, child: Child, seconds: number, signal: AbortSignal): Promise<CommandResult> {
     const [stdout, stderr] = [tailOf(child.stdout), tailOf(child.stderr)];
     const closed = new Promise((done) => child.once("close", done));
-    const exited = once(child, "exit").catch((cause: unknown) => {
-      throw new MusterError("command_failed", `${command} could not start in ${cwd}: ${messageOf(cause)}.`, { cause });
-    });
-    this.#running++;
     try {
-      const timedOut = (await within(entry.timeoutSeconds * 1000, exited, signal)) === undefined;
+      const timedOut = (await within(seconds * 1000, once(child, "exit"), signal)) === undefined;
       if (timedOut) killGroup(child.pid);
       await within(LAST_OUTPUT_MS, closed);
       this.#host.log.info({ command, exitCode: child.exitCode, timedOut }, "node command ended");
       const output = { stdout: stdout.text, stderr: stderr.text, truncated: stdout.isCut || stderr.isCut };
       return { node: this.#node, command, exitCode: child.exitCode, timedOut, ...output };
     } finally {
-      this.#running--;
       if (child.exitCode === null) killGroup(child.pid);
       child.stdout.destroy();
       child.stderr.destroy();

@@ -5,7 +5,7 @@ import type { Peers } from "./peers.ts";
 
 const REMEMBERED = 10_000;
 
-/** Finds the node that holds a run, a receipt, an approval or a report. An id is the same on every node. */
+/** Finds the node that holds a run, a receipt, an approval, a report or a job. An id is the same on every node. */
 export class Locator {
   readonly #peers: Peers;
   readonly #directory: Directory;

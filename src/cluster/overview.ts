@@ -1,6 +1,6 @@
 import type { Receipt, Report, Worker } from "../protocol/entities.ts";
 import { failureOf, type Failure } from "../protocol/errors.ts";
-import type { Output, ParsedInput } from "../protocol/operations.ts";
+import type { OperationName, Output, ParsedInput } from "../protocol/operations.ts";
 import type { Page } from "../store/page.ts";
 import type { Store } from "../store/store.ts";
 import { newId } from "../support/ids.ts";
@@ -37,11 +37,13 @@ export class Overview {
   }
 
   async approvals(context: Context): Promise<Output<"approvals.list">> {
-    const { nodes, warnings } = await this.#directory.nodes();
-    const lists = await this.#askEach(nodes, warnings, (node) =>
-      this.#peers.briefly(node, this.#peers.call(node, "approvals.list", {}, context)),
-    );
-    return { approvals: [...lists.values()].flatMap(({ approvals }) => approvals), warnings };
+    const { lists, warnings } = await this.#gather("approvals.list", context);
+    return { approvals: lists.flatMap(({ approvals }) => approvals), warnings };
+  }
+
+  async jobs(context: Context): Promise<Output<"cron.list"> & { warnings: string[] }> {
+    const { lists, warnings } = await this.#gather("cron.list", context);
+    return { jobs: lists.flatMap(({ jobs }) => jobs), warnings };
   }
 
   async receipts(page: Page): Promise<Output<"receipts.list">> {
@@ -114,6 +116,17 @@ export class Overview {
   async #survey(): Promise<{ sightings: Sighting[]; warnings: string[] }> {
     const { nodes, warnings } = await this.#directory.nodes();
     return { sightings: await Promise.all(nodes.map((node) => this.#directory.look(node))), warnings };
+  }
+
+  async #gather<N extends OperationName>(
+    operation: N,
+    context: Context,
+  ): Promise<{ lists: Output<N>[]; warnings: string[] }> {
+    const { nodes, warnings } = await this.#directory.nodes();
+    const lists = await this.#askEach(nodes, warnings, (node) =>
+      this.#peers.briefly(node, this.#peers.call(node, operation, {}, context)),
+    );
+    return { lists: [...lists.values()], warnings };
   }
 
   async #page<T extends Receipt | Report>(

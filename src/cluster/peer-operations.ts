@@ -2,6 +2,7 @@ import * as z from "zod";
 import { Receipt, Report } from "../protocol/entities.ts";
 import { limits } from "../protocol/limits.ts";
 import { CommandResult } from "../protocol/nodes.ts";
+import { JobStore } from "../store/jobs.ts";
 import type { Page } from "../store/page.ts";
 import type { Services } from "../tools/services.ts";
 import { CommandRunner } from "./commands.ts";
@@ -36,9 +37,10 @@ export type PeerHandlers = {
 export function peerHandlersFor(services: Services, node: string): PeerHandlers {
   const { roster, post, host } = services;
   const { db, runs, receipts, reports } = host.store;
+  const jobs = new JobStore(db);
   const commands = new CommandRunner(node, host);
   const holds = (id: string): boolean =>
-    Boolean(runs.get(id) ?? receipts.get(id)) ||
+    Boolean(runs.get(id) ?? receipts.get(id) ?? jobs.get(id)) ||
     reports.isHeldHere(id) ||
     host.approvals.list().some((approval) => approval.id === id);
   const positioned = <Item extends { id: string }>(

@@ -95,6 +95,11 @@ export function routeBy({ peers, directory, locator, overview }: RouterParts): D
     "receipts.get": byId("receipts.get"),
     "receipts.list": ({ worker, ...page }) => (worker === undefined ? overview.receipts(page) : undefined),
 
+    "cron.list": ({ worker }, context) => (worker === undefined ? overview.jobs(context) : undefined),
+    "cron.update": byId("cron.update"),
+    "cron.remove": byId("cron.remove"),
+    "cron.run": byId("cron.run"),
+
     "reports.inbox": (page) => overview.inbox(page),
     async "reports.acknowledge"({ ids }, context) {
       const homes = await locator.nodesOf(ids);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { connect, headers } from "@nats-io/transport-node";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { headersOf } from "../../src/cluster/wire.ts";
 import { gate } from "../support/index.js";
 import {
   allOnline,
@@ -118,6 +119,28 @@ describe.skipIf(lacksNats)("a cluster in trouble", () => {
     await allOnline(a, b);
     const { runId } = await a.muster.agent.send({ worker: "api@b", text: "Once.", key: /key (\S+),/.exec(message)[1] });
     expect((await b.muster.agent.history({ worker: "api" })).history).toMatchObject([{ runId }]);
+  });
+
+  test("a read outlasts any number of restarts, and a call that never gets through is given up", async () => {
+    const { urls } = await nats();
+    const [a, z] = [await node("a", urls), await connect({ servers: urls })];
+    onTestFinished(() => z.close());
+    // Stands in for a node whose gateway is a new one each time that the caller reads on.
+    let restarts = 5;
+    const answerTo = (step) => {
+      if (step !== "call" || restarts < 0) return ["unknown"];
+      return restarts-- > 0 ? ["more"] : ["done", `${JSON.stringify({ value: { tools: [] } })}\n`];
+    };
+    z.subscribe("muster.call.z", {
+      callback(_error, message) {
+        const [state, body] = answerTo(message.headers.get("Muster-Step"));
+        message.respond(body, { headers: headersOf({ State: state }) });
+      },
+    });
+    const claim = { protocol: 1, home: "h", instance: "i", hasLeft: false, facts: {} };
+    await z.request("$KV.muster_nodes.node.z", JSON.stringify(claim));
+    expect(await a.muster.workers.tools({ worker: "api@z" })).toEqual({ tools: [] });
+    expect(await codeOf(a.muster.workers.tools({ worker: "api@z" }))).toBe("node_unreachable");
   });
 
   test("a node learns of the others' workers without being asked to list them", async () => {

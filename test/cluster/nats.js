@@ -9,7 +9,7 @@ import { delimiter, join } from "node:path";
 export const NATS_SERVER = [...process.env.PATH.split(delimiter), "/usr/sbin"]
   .map((folder) => join(folder, "nats-server"))
   .find(existsSync);
-export const INSTALL = "nats-server is missing: sudo apt-get install nats-server";
+export const INSTALL = "nats-server is missing: sudo apt-get install nats-server, or brew install nats-server";
 
 async function listening(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");

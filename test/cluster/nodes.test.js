@@ -11,6 +11,7 @@ const commands = {
   flood: script("console.log('x'.repeat(5e6) + 'end')"),
   hang: { run: ["sh", "-c", "sleep 600 & echo $!; wait"], timeoutSeconds: 2 },
   missing: { run: ["/no/such/program"] },
+  misplaced: { run: ["true"], cwd: process.execPath },
 };
 
 describe("a gateway in no cluster", () => {
@@ -67,7 +68,11 @@ describe.skipIf(lacksNats)("nodes", () => {
     await expect
       .poll(() => spawnSync("ps", ["-o", "stat=", "-p", hung.stdout.trim()]).stdout.toString())
       .toMatch(/^(Z|$)/);
-    expect(await failureOf(invoke("missing"))).toMatchObject({ code: "command_failed" });
+    for (const command of ["missing", "misplaced"])
+      expect(await failureOf(invoke(command))).toEqual({
+        code: "command_failed",
+        message: expect.stringContaining(`${command} could not start in /`),
+      });
     for (const [command, on] of [["greet", "a"], ["echo hello"], ["constructor"]])
       expect(await failureOf(invoke(command, on))).toMatchObject({ code: "unknown_command" });
 

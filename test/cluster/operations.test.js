@@ -71,6 +71,21 @@ describe.skipIf(lacksNats)("operations on another node", () => {
     expect(await a.muster.agent.wait({ runId })).toMatchObject({ reply: expect.stringContaining("allowed-42") });
   });
 
+  test("a job of another node's worker is listed, and changed, run and removed by its id", async () => {
+    const { a, b } = await pair();
+    await hireOn(a, b, "api");
+    const { id, schedule } = await a.muster.cron.add({ worker: "api@b", text: "Tidy up.", everySeconds: 3600 });
+    expect((await b.muster.cron.list({ worker: "api" })).jobs).toMatchObject([{ id, schedule }]);
+    expect(await a.muster.cron.list()).toMatchObject({ jobs: [{ id, worker: "api@b" }], warnings: [] });
+    expect(await a.muster.cron.update({ id, enabled: false })).toMatchObject({ worker: "api@b", enabled: false });
+    expect(await a.muster.agent.wait({ runId: (await a.muster.cron.run({ id })).runId })).toMatchObject({
+      worker: "api@b",
+      status: "completed",
+    });
+    await a.muster.cron.remove({ id });
+    expect(await failureOf(a.muster.cron.remove({ id }))).toMatchObject({ code: "unknown_job" });
+  });
+
   test("one refresh covers all nodes, and each receipt settles from its own node's evidence", async () => {
     const { urls } = await nats({ count: 3 });
     const [a, b, c] = await Promise.all([
