@@ -27,6 +27,10 @@ class App implements Store {
   #isDrawDue = false;
   /** Messages go out one after another, so that they arrive in the order in which they were typed. */
   #sending: Promise<unknown> = Promise.resolve();
+  /** Each worker's last message, if sending it failed. It may have arrived all the same, and must not run twice. */
+  readonly #unconfirmed = new Map<string, { text: string; key: string }>();
+  /** Failed messages, latest first, until none is being sent. Each then goes in front, which restores their order. */
+  readonly #unsent: News[] = [];
 
   constructor(muster: Muster) {
     this.#muster = muster;
@@ -69,13 +73,15 @@ class App implements Store {
     const [state, request] = press(this.state, key);
     this.#become(state);
     if (!request) return;
-    const done = (request.type === "send" ? this.#sending : Promise.resolve())
+    const done: Promise<void> = (request.type === "send" ? this.#sending : Promise.resolve())
       .then(() => this.#perform(request))
       .catch((error: unknown) => {
-        if (request.type === "send") this.tell({ type: "unsent", worker: request.worker, text: request.text });
+        if (request.type === "send")
+          this.#unsent.unshift({ type: "unsent", worker: request.worker, text: request.text });
         return span(messageOf(error), "red");
       })
       .then((notice) => {
+        if (done === this.#sending) for (const news of this.#unsent.splice(0)) this.tell(news);
         this.tell({ type: "notice", notice });
         this.#feed?.readSoon();
       });
@@ -88,8 +94,12 @@ class App implements Store {
     switch (request.type) {
       case "send": {
         const { worker, text, steer } = request;
-        const { runId, status, reply, error, warnings } = await agent.send({ worker, text, steer });
-        this.#feed?.showTurns(worker, [{ runId, text, status, reply, error }], "after");
+        const earlier = this.#unconfirmed.get(worker);
+        const key = earlier?.text === text ? earlier.key : crypto.randomUUID();
+        this.#unconfirmed.set(worker, { text, key });
+        const { runId, status, reply, error, warnings } = await agent.send({ worker, text, steer, key });
+        this.#unconfirmed.delete(worker);
+        this.#feed?.showTurn(worker, { runId, text, status, reply, error });
         return warnings.length > 0 ? span(warnings.join(" "), "yellow") : null;
       }
       case "refresh": {

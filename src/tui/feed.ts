@@ -22,12 +22,22 @@ const HISTORY = 50;
 /** The latest turns are shown with their tool calls, and older ones as message and answer. */
 const REPLAYED = 10;
 
+/** The conversation that is being followed. A later worker of the same name has another thread. */
+interface Watch {
+  worker: string;
+  threadId: string;
+  runs: Set<string>;
+  ending: AbortController;
+  /** Settles once its history has been read. */
+  loaded?: Promise<void>;
+}
+
 /** Keeps the state in step with the gateway, until `signal` or the first failure to reach it. */
 export class Feed {
   readonly #muster: Muster;
   readonly #store: Store;
   readonly #options: { signal: AbortSignal };
-  #watched: { worker: string; runs: Set<string>; ending: AbortController } | undefined;
+  #watched: Watch | undefined;
   #isDue = true;
 
   constructor(muster: Muster, store: Store, signal: AbortSignal) {
@@ -53,20 +63,11 @@ export class Feed {
     this.readSoon();
   }
 
-  /** Each turn on the screen is filled from its own run's events, so that none is missed or out of order. */
-  showTurns(worker: string, exchanges: Exchange[], place: "before" | "after"): void {
+  /** It waits for the history, which it comes after. */
+  showTurn(worker: string, exchange: Exchange): void {
     const watched = this.#watched;
     if (watched?.worker !== worker) return;
-    this.#store.tell({ type: "turns", worker, exchanges, place });
-    const started = exchanges.filter(({ status }) => status !== "queued");
-    for (const [index, { runId, status }] of started.entries()) {
-      if (watched.runs.has(runId) || (hasEnded(status) && index < started.length - REPLAYED)) continue;
-      watched.runs.add(runId);
-      this.#whileWatched(watched.ending.signal, async (signal) => {
-        for await (const event of this.#muster.events.follow({ runId }, { signal }))
-          this.#store.tell({ type: "turn-event", event });
-      });
-    }
+    void watched.loaded?.then(() => this.#show(watched, { type: "turn", exchange }, [exchange]));
   }
 
   async #follow(after: number): Promise<void> {
@@ -82,7 +83,7 @@ export class Feed {
     this.#store.tell({ type: "event", event });
     this.readSoon();
     if (stream === "lifecycle" && data.phase === "start" && worker && runId)
-      this.showTurns(worker, [{ runId, text: data.text, status: "running", reply: null, error: null }], "after");
+      this.showTurn(worker, { runId, text: data.text, status: "running", reply: null, error: null });
   }
 
   async #loadReceipts(): Promise<void> {
@@ -127,16 +128,32 @@ export class Feed {
   }
 
   #watch(): void {
-    const { name: worker, stale } = chosenWorker(this.#store.state) ?? {};
+    const chosen = chosenWorker(this.#store.state);
     // Its conversation is read anew when its node is back.
-    if (stale) this.#unwatch();
-    if (stale || worker === undefined || this.#watched?.worker === worker) return;
-    this.#watched = { worker, runs: new Set(), ending: new AbortController() };
-    setMaxListeners(0, this.#watched.ending.signal);
-    this.#whileWatched(this.#watched.ending.signal, async (signal) => {
+    if (chosen?.stale || chosen?.threadId !== this.#watched?.threadId) this.#unwatch();
+    if (!chosen || chosen.stale || this.#watched) return;
+    const { name: worker, threadId } = chosen;
+    const watched: Watch = (this.#watched = { worker, threadId, runs: new Set(), ending: new AbortController() });
+    setMaxListeners(0, watched.ending.signal);
+    watched.loaded = this.#whileWatched(watched, async (signal) => {
       const { history } = await this.#muster.agent.history({ worker, limit: HISTORY }, { signal });
-      this.showTurns(worker, history, "before");
+      this.#show(watched, { type: "history", history }, history);
     });
+  }
+
+  /** Each turn on the screen is filled from its own run's events, so that none is missed or out of order. */
+  #show(watched: Watch, news: News, exchanges: Exchange[]): void {
+    if (watched !== this.#watched) return;
+    this.#store.tell(news);
+    const started = exchanges.filter(({ status }) => status !== "queued");
+    for (const [index, { runId, status }] of started.entries()) {
+      if (watched.runs.has(runId) || (hasEnded(status) && index < started.length - REPLAYED)) continue;
+      watched.runs.add(runId);
+      void this.#whileWatched(watched, async (signal) => {
+        for await (const event of this.#muster.events.follow({ runId }, { signal }))
+          this.#store.tell({ type: "turn-event", event });
+      });
+    }
   }
 
   #unwatch(): void {
@@ -144,11 +161,12 @@ export class Feed {
     this.#watched = undefined;
   }
 
-  #whileWatched(signal: AbortSignal, work: (signal: AbortSignal) => Promise<void>): void {
-    work(signal).catch((error: unknown) => {
-      // The screen tells of an outage, of this gateway or of a node, by itself.
-      if (!signal.aborted && !/^(gateway_|node_unreachable)/.test(String(codeOf(error))))
-        this.#store.tell({ type: "notice", notice: span(messageOf(error), "red") });
+  #whileWatched({ ending: { signal } }: Watch, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    return work(signal).catch((error: unknown) => {
+      if (signal.aborted) return;
+      // The screen tells of an outage, of this gateway or of a node, by itself. The next read starts over.
+      if (/^(gateway_|node_unreachable)/.test(String(codeOf(error)))) this.#unwatch();
+      else this.#store.tell({ type: "notice", notice: span(messageOf(error), "red") });
     });
   }
 }

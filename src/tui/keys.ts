@@ -1,7 +1,7 @@
 import { draftOf, edit, textOf, type Key } from "./editor.ts";
 import { panes } from "./panes/index.ts";
 import type { Step } from "./panes/pane.ts";
-import { choose, PANES, type PaneName, type State, type Typing } from "./state.ts";
+import { choose, isTooSmall, PANES, type PaneName, type State, type Typing } from "./state.ts";
 
 function open(state: State, pane: PaneName): State {
   const asked = state.approvals.find(({ worker }) => worker === state.worker) ?? state.approvals[0];
@@ -72,6 +72,8 @@ function pressAnywhere(state: State, { name }: Key): Step {
 
 /** What a key changes, and what it asks of the gateway. */
 export function press(before: State, key: Key): Step {
+  // No pane is shown, so no key may act on what the owner cannot see.
+  if (isTooSmall(before) && !before.typing && key.name !== "q" && key.name !== "ctrl-c") return [before];
   const state = { ...before, notice: null };
   const { typing, pane } = state;
   const worker = typing?.for === "message" ? typing.worker : state.worker;

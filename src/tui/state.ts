@@ -1,9 +1,9 @@
 import { parseAddress } from "../protocol/address.ts";
 import type { Approval, Exchange, Receipt, Report, Tool, Worker } from "../protocol/entities.ts";
 import type { MusterEvent } from "../protocol/events.ts";
-import type { Draft } from "./editor.ts";
+import { textOf, type Draft } from "./editor.ts";
 import type { Span } from "./text.ts";
-import { hear, merge, type Turn } from "./transcript.ts";
+import { hear, withHistory, withTurn, type Turn } from "./transcript.ts";
 
 export const PANES = ["fleet", "tools", "receipts", "inbox", "approvals"] as const;
 export type PaneName = (typeof PANES)[number] | "help";
@@ -49,12 +49,16 @@ export type News =
     }
   | { type: "receipts"; receipts: Receipt[] }
   | { type: "event"; event: MusterEvent }
-  | { type: "turns"; worker: string; exchanges: Exchange[]; place: "before" | "after" }
+  | { type: "history"; history: Exchange[] }
+  | { type: "turn"; exchange: Exchange }
   | { type: "turn-event"; event: MusterEvent }
   | { type: "unsent"; worker: string; text: string }
   | { type: "notice"; notice: Span | null };
 
 export const KEPT_ROWS = 200;
+export const SMALLEST = { columns: 40, rows: 10 };
+
+export const isTooSmall = ({ columns, rows }: State): boolean => columns < SMALLEST.columns || rows < SMALLEST.rows;
 
 export function initialState(columns: number, rows: number): State {
   return {
@@ -104,9 +108,21 @@ function withReceipts(state: State, receipts: Receipt[]): State {
 
 function withEvent(state: State, { stream, data }: MusterEvent): State {
   if (stream === "receipt") return withReceipts(state, [...state.receipts, data]);
-  if (stream !== "report" || parseAddress(data.to).name !== "owner") return state;
-  const others = state.unseen.filter((id) => id !== data.id);
-  return { ...state, unseen: data.state === "stored" ? [...others, data.id].slice(-KEPT_ROWS) : others };
+  if (stream !== "report") return state;
+  // The inbox also holds reports that no worker could take, so one to anybody may be among the unseen.
+  if (data.state !== "stored") return { ...state, unseen: state.unseen.filter((id) => id !== data.id) };
+  if (parseAddress(data.to).name !== "owner") return state;
+  return { ...state, unseen: [...new Set([...state.unseen, data.id])].slice(-KEPT_ROWS) };
+}
+
+/** A message that could not be sent goes back in front of what has been written since, on a line of its own. */
+function withUnsent(state: State, worker: string, text: string): State {
+  const { typing, unsent } = state;
+  const ahead = (later = ""): string => (later ? `${text}\n` : text);
+  if (typing?.for !== "message" || typing.worker !== worker)
+    return { ...state, unsent: new Map(unsent).set(worker, ahead(unsent.get(worker)) + (unsent.get(worker) ?? "")) };
+  const draft = { ...typing.draft, before: ahead(textOf(typing.draft)) + typing.draft.before };
+  return { ...state, typing: { ...typing, draft } };
 }
 
 export function fold(state: State, news: News): State {
@@ -120,16 +136,14 @@ export function fold(state: State, news: News): State {
       return withReceipts(state, [...news.receipts, ...state.receipts]);
     case "event":
       return withEvent(state, news.event);
-    case "turns":
-      return news.worker === state.worker ? { ...state, turns: merge(state.turns, news.exchanges, news.place) } : state;
+    case "history":
+      return { ...state, turns: withHistory(state.turns, news.history) };
+    case "turn":
+      return { ...state, turns: withTurn(state.turns, news.exchange) };
     case "turn-event":
       return { ...state, turns: hear(state.turns, news.event) };
-    case "unsent": {
-      const { typing, unsent } = state;
-      if (typing?.for !== "message" || typing.worker !== news.worker)
-        return { ...state, unsent: new Map(unsent).set(news.worker, news.text + (unsent.get(news.worker) ?? "")) };
-      return { ...state, typing: { ...typing, draft: { ...typing.draft, before: news.text + typing.draft.before } } };
-    }
+    case "unsent":
+      return withUnsent(state, news.worker, news.text);
     case "notice":
       return { ...state, notice: news.notice };
   }

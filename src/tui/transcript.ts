@@ -1,5 +1,6 @@
 import type { Exchange } from "../protocol/entities.ts";
 import type { Item, MusterEvent } from "../protocol/events.ts";
+import { hasEnded } from "../protocol/outcomes.ts";
 
 export type Entry =
   | { id: string; kind: "said"; text: string }
@@ -58,9 +59,15 @@ export function hear(turns: Turn[], event: MusterEvent): Turn[] {
   return turn && event.seq > turn.seq ? turns.with(index, withEvent(turn, event)) : turns;
 }
 
-/** Adds exchanges in their place: history comes before what was seen live, and a turn that is known stays as it is. */
-export function merge(turns: Turn[], exchanges: Exchange[], place: "before" | "after"): Turn[] {
-  const known = new Map(turns.map((turn) => [turn.runId, turn]));
-  const given = exchanges.map((exchange) => known.get(exchange.runId) ?? { ...exchange, entries: [], seq: 0 });
-  return [...new Set(place === "before" ? [...given, ...turns] : [...turns, ...given])].slice(-KEPT.turns);
+const turnOf = (exchange: Exchange): Turn => ({ ...exchange, entries: [], seq: 0 });
+
+/** A turn that is known stays as it is: its events may have overtaken this news of it. */
+export function withTurn(turns: Turn[], exchange: Exchange): Turn[] {
+  return turns.some(({ runId }) => runId === exchange.runId) ? turns : [...turns, turnOf(exchange)].slice(-KEPT.turns);
+}
+
+/** History takes the place of what was shown. Only a turn that was seen to its end keeps its entries. */
+export function withHistory(turns: Turn[], history: Exchange[]): Turn[] {
+  const ended = new Map(turns.filter(({ status }) => hasEnded(status)).map((turn) => [turn.runId, turn]));
+  return history.map((exchange) => ended.get(exchange.runId) ?? turnOf(exchange));
 }

@@ -3,7 +3,7 @@ import { count } from "../support/text.ts";
 import { editorLine } from "./editor.ts";
 import { panes } from "./panes/index.ts";
 import { paneHeight } from "./panes/pane.ts";
-import { PANES, type State, type Typing } from "./state.ts";
+import { isTooSmall, PANES, SMALLEST, type State, type Typing } from "./state.ts";
 import { fit, padded, rule, span, widthOf, wrap, type Line } from "./text.ts";
 
 export interface Frame {
@@ -13,7 +13,6 @@ export interface Frame {
 }
 
 const MOST_STATUS_LINES = 3;
-const SMALLEST = { columns: 40, rows: 10 };
 
 const widthOfLine = (line: Line): number => widthOf(line.map(({ text }) => text).join(""));
 
@@ -69,8 +68,8 @@ function footer(state: State): Frame {
 }
 
 function linesOf(state: State): Frame {
-  const { columns, rows, pane } = state;
-  if (columns < SMALLEST.columns || rows < SMALLEST.rows)
+  const { columns, pane } = state;
+  if (isTooSmall(state))
     return { lines: wrap(`Muster needs ${SMALLEST.columns}x${SMALLEST.rows} or more. q quits.`, columns) };
   const { lines, cursor } = footer(state);
   const body = padded(panes[pane].lines(state), paneHeight(state) + 2 - lines.length);

@@ -6,7 +6,7 @@ import { press } from "../../src/tui/keys.ts";
 import { matrixWorkers } from "../../src/tui/panes/tools.ts";
 import { fold, initialState } from "../../src/tui/state.ts";
 import { wrap } from "../../src/tui/text.ts";
-import { hear, merge } from "../../src/tui/transcript.ts";
+import { hear, withTurn } from "../../src/tui/transcript.ts";
 import { view } from "../../src/tui/view.ts";
 
 const PIECES = [
@@ -90,12 +90,8 @@ const loaded = fc.oneof(
 const news = fc.oneof(
   { arbitrary: shape({ type: "loaded", data: loaded }), weight: 4 },
   shape({ type: "resized", columns: fc.integer({ min: 30, max: 130 }), rows: fc.integer({ min: 8, max: 40 }) }),
-  shape({
-    type: "turns",
-    worker: name,
-    exchanges: listOf(exchange, "runId"),
-    place: fc.constantFrom("before", "after"),
-  }),
+  shape({ type: "history", history: listOf(exchange, "runId") }),
+  shape({ type: "turn", exchange }),
   shape({ type: fc.constantFrom("event", "turn-event"), event }),
   shape({ type: "notice", notice: shape({ text }) }),
 );
@@ -136,7 +132,7 @@ test("after any news and keys, the frame fills the screen with inert text, and o
 test("a turn is the same whether its events are heard once or again from the start", () => {
   const property = fc.property(fc.array(eventBody), fc.nat(10), (bodies, heardBefore) => {
     const events = bodies.map((body, index) => ({ ...body, runId: "1", seq: index + 1 }));
-    const turns = merge([], [{ runId: "1", text: "Hi", status: "running" }], "after");
+    const turns = withTurn([], { runId: "1", text: "Hi", status: "running" });
     expect([...events.slice(0, heardBefore), ...events].reduce(hear, turns)).toEqual(events.reduce(hear, turns));
   });
   fc.assert(property, { seed: 6 });
@@ -174,4 +170,29 @@ test("a message goes to the worker that it was begun for, and Esc keeps it", () 
   const writing = pressAll(withWorkers([api, web]), ["return", "h", "escape", "down", "up", "return", "i"]);
   const [, request] = press(fold(writing, { type: "loaded", data: { workers: [web] } }), { name: "return" });
   expect(request).toEqual({ type: "send", worker: "api", text: "hi", steer: false });
+});
+
+test("history that is read again puts no old turn below the new ones, and ends a turn that ended unseen", () => {
+  const turn = (runId, status = "completed") => ({ runId, text: runId, status, reply: null, error: null });
+  const shown = [
+    { type: "history", history: [turn("1"), turn("2")] },
+    { type: "turn", exchange: turn("3", "running") },
+    { type: "history", history: [turn("2"), turn("3"), turn("4")] },
+  ].reduce(fold, withWorkers([worker({ name: "api" })]));
+  expect(shown.turns).toMatchObject([turn("2"), turn("3"), turn("4")]);
+});
+
+test("a report that no worker could take stops counting as new once it is read", () => {
+  const waiting = fold(withWorkers([]), { type: "loaded", data: { unseen: ["1"] } });
+  const told = (state) => ({ type: "event", event: { stream: "report", data: { id: "1", to: "boss", state } } });
+  expect(linesOf(fold(waiting, told("stored")))[0]).toContain("Inbox (1)");
+  expect(linesOf(fold(waiting, told("delivered")))[0]).not.toContain("Inbox (1)");
+});
+
+test("a screen that is too small to show an approval does not answer it", () => {
+  const approvals = [{ id: "1", worker: "api", kind: "command", summary: "rm", detail: "", questions: [] }];
+  const chosen = pressAll(fold(withWorkers([]), { type: "loaded", data: { approvals } }), ["5"]);
+  const small = fold(chosen, { type: "resized", columns: 30, rows: 8 });
+  expect(press(chosen, typed("y"))[1]).toMatchObject({ type: "answer" });
+  expect(["y", "q"].map((each) => press(small, typed(each))[1])).toEqual([undefined, { type: "quit" }]);
 });

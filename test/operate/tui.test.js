@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { callTool, lastUserText, say, toolResults } from "../../dist/offline.js";
@@ -158,6 +159,27 @@ test("it follows a resize, uses no colour with NO_COLOR, and rides out a restart
   await terminal.shows(/api +parked/);
   await terminal.press("Enter");
   await terminal.shows(/» Kept\n.*Done\./);
+});
+
+test("a later worker of the same name does not get the earlier one's conversation", async () => {
+  const rig = await setUp();
+  await rig.connect();
+  await rig.hire();
+  await rig.turn([], { text: "To the first" });
+  const terminal = await openTui(rig);
+  await terminal.shows("To the first");
+  // Stopped, it never sees the fleet without the name.
+  const parent = (await terminal.tmux("display-message", "-p", "#{pane_pid}")).trim();
+  const tui = Number(execFileSync("pgrep", ["-P", parent], { encoding: "utf8" }));
+  process.kill(tui, "SIGSTOP");
+  try {
+    await rig.muster.workers.retire({ worker: "api" });
+    await rig.hire();
+    await rig.turn([], { text: "To the second" });
+  } finally {
+    process.kill(tui, "SIGCONT");
+  }
+  await expect.poll(() => terminal.screen()).toMatch(/^(?![^]*To the first)[^]*To the second/);
 });
 
 test("control sequences from a model or a tool are shown, and never reach the terminal", async () => {
