@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { calling } from "../test/support/rig.js";
 import { workerFoldersOf } from "../test/support/workers.js";
-import { cpuOf, interleave, median, pssOf, timed } from "./support.js";
-import { turnOf } from "./turns.js";
+import { turnOf } from "./hosts.js";
+import { cpuOf, interleave, median, memoryOf, timed } from "./support.js";
 
 const kilobytesIn = (path) => Number.parseInt(execFileSync("du", ["-sk", path], { encoding: "utf8" }));
 const gatewayPid = async (rig) => (await rig.muster.gateway.status()).pid;
@@ -80,7 +80,7 @@ export const growth = {
       kilobytesIn(join(folder, "home")) +
       kilobytesIn(join(folder, "home/config.toml"));
     console.log(
-      `  gateway ${pssOf([await gatewayPid(rig)]).toFixed(0)} MB; disk for each: Muster ${own.toFixed(0)} kB, Codex ${kilobytesIn(join(folder, "home"))} kB`,
+      `  gateway ${memoryOf(await gatewayPid(rig)).pss.toFixed(0)} MB; disk for each: Muster ${own.toFixed(0)} kB, Codex ${kilobytesIn(join(folder, "home"))} kB`,
     );
   },
 

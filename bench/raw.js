@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
+import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { stringify } from "smol-toml";
+import { workerFoldersOf } from "../test/support/workers.js";
 
 const NOOP = {
   type: "function",
@@ -23,11 +25,36 @@ export function rawHome(rig, { denies }) {
   return home;
 }
 
-/** The floor: `codex app-server` on stdio, with the least client that can drive it. */
-export async function startRaw(rig, { denies = true, traces = false } = {}) {
+/** What Muster gave Codex for the rig's only worker: its config, its dynamic tools and its way to `fleet`. */
+export function setupOfWorker(rig) {
+  const [folder] = workerFoldersOf(rig);
+  const sessions = join(folder, "home/sessions");
+  const rollout = readdirSync(sessions, { recursive: true }).find((name) => name.endsWith(".jsonl"));
+  const [meta] = readFileSync(join(sessions, rollout), "utf8").split("\n");
+  const id = basename(folder);
+  const signature = createHmac("sha256", rig.read("home/private/token").trim()).update(id).digest("base64url");
+  const config = {
+    "tools.update_plan.enabled": true,
+    "mcp_servers.fleet.http_headers.Authorization": `Bearer ${id}.${signature}`,
+  };
+  return {
+    configFile: join(folder, "home/config.toml"),
+    thread: { dynamicTools: JSON.parse(meta).payload.dynamic_tools, config },
+  };
+}
+
+/**
+ * The floor: `codex app-server` on stdio, with the least client that can drive it. With a worker's `setup` it is
+ * also traced, and shows what Codex itself charges for all that a worker has.
+ */
+export async function startRaw(rig, { denies = true, setup } = {}) {
   const home = rawHome(rig, { denies });
-  mkdirSync(join(home, "trace"));
-  const env = { ...rig.env, CODEX_HOME: home, ...(traces && { CODEX_ROLLOUT_TRACE_ROOT: join(home, "trace") }) };
+  const env = { ...rig.env, CODEX_HOME: home };
+  if (setup) {
+    cpSync(setup.configFile, join(home, "config.toml"));
+    mkdirSync(join(home, "skills"));
+    env.CODEX_ROLLOUT_TRACE_ROOT = mkdtempSync(join(rig.root, "trace-"));
+  }
   const child = spawn(rig.musterConfig.codex.command, ["app-server"], {
     env,
     cwd: rig.project,
@@ -54,7 +81,7 @@ export async function startRaw(rig, { denies = true, traces = false } = {}) {
 
   async function thread({ hasTool = false } = {}) {
     const dynamicTools = hasTool ? [{ type: "namespace", name: "muster", description: "Tools.", tools: [NOOP] }] : [];
-    const threadId = (await request("thread/start", { cwd: rig.project, dynamicTools })).thread.id;
+    const threadId = (await request("thread/start", { cwd: rig.project, dynamicTools, ...setup?.thread })).thread.id;
     async function turn() {
       const ended = next(threadId);
       await request("turn/start", { threadId, input: [{ type: "text", text: "Go on." }] });
@@ -64,5 +91,5 @@ export async function startRaw(rig, { denies = true, traces = false } = {}) {
     return { threadId, turn };
   }
 
-  return { pid: child.pid, request, thread, close: () => child.kill("SIGKILL") && once(child, "exit") };
+  return { pid: child.pid, home, request, thread, close: () => child.kill("SIGKILL") && once(child, "exit") };
 }

@@ -4,7 +4,10 @@ import { parseArgs } from "node:util";
 import { PINNED, Rig } from "../test/support/rig.js";
 import { growth } from "./growth.js";
 import { loadPeers } from "./peers.js";
-import { measures } from "./turns.js";
+import { memory } from "./memory.js";
+import { cold, hire, status } from "./starts.js";
+import { refresh, ten, tool, warm } from "./turns.js";
+const measures = { warm, tool, hire, cold, ten, memory, status, refresh };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

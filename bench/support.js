@@ -2,6 +2,9 @@ import { readFileSync } from "node:fs";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
+export const mapValues = async (object, change) =>
+  Object.fromEntries(await Promise.all(Object.entries(object).map(async ([key, value]) => [key, await change(value)])));
+
 export async function timed(work) {
   const began = performance.now();
   await work();
@@ -10,7 +13,7 @@ export async function timed(work) {
 
 /** Samples each contender once a round, in an order that rotates, so that all meet the same noise. */
 export async function interleave(rounds, contenders) {
-  const entries = Object.entries(contenders).filter(([, sample]) => sample);
+  const entries = Object.entries(contenders);
   const samples = Object.fromEntries(entries.map(([name]) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const index of entries.keys()) {
@@ -29,17 +32,16 @@ export function report(title, unit, samples) {
   for (const [name, values] of Object.entries(samples)) {
     const range = values.length > 1 ? `${round(Math.min(...values))}-${round(Math.max(...values))}` : "";
     console.log(
-      `  ${name.padEnd(26)}${round(median(values)).padStart(8)} ${unit.padEnd(3)}${range.padStart(14)}  ${(median(values) / floor).toFixed(2)}x`,
+      `  ${name.padEnd(30)}${round(median(values)).padStart(8)} ${unit.padEnd(3)}${range.padStart(14)}  ${(median(values) / floor).toFixed(2)}x`,
     );
   }
 }
 
-/** The proportional memory of these processes in MB. Linux only. */
-export function pssOf(pids) {
-  const kilobytes = pids.map((pid) =>
-    Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]),
-  );
-  return kilobytes.reduce((sum, each) => sum + each, 0) / 1024;
+/** A process's proportional memory, and the part of it that no file backs, in MB. Linux only. */
+export function memoryOf(pid) {
+  const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, "utf8");
+  const megabytes = (field) => Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(rollup)[1]) / 1024;
+  return { pss: megabytes("Pss"), anonymous: megabytes("Pss_Anon") };
 }
 
 /** The CPU time that a process has had, over all its threads, in ms. Linux only. */
