@@ -1,4 +1,4 @@
-import { Decompress } from "fzstd";
+import { ZstdStream } from "./zstd-stream.ts";
 
 const HEADER_BYTES = 10;
 
@@ -7,7 +7,7 @@ const HEADER_BYTES = 10;
  * little-endian u16 id length, a u64 body length, the id and the body.
  */
 export class ShardDecoder {
-  readonly #stream: Decompress;
+  readonly #stream = new ZstdStream((chunk) => this.#take(chunk));
   readonly #onRecord: (id: string, body: Buffer) => void;
   #chunks: Buffer[] = [];
   #buffered = 0;
@@ -15,11 +15,10 @@ export class ShardDecoder {
 
   constructor(onRecord: (id: string, body: Buffer) => void) {
     this.#onRecord = onRecord;
-    this.#stream = new Decompress((chunk) => this.#take(Buffer.from(chunk)));
   }
 
   push(bytes: Uint8Array): void {
-    if (bytes.length > 0) this.#stream.push(bytes);
+    this.#stream.push(bytes);
   }
 
   #take(chunk: Buffer): void {
