@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync, realpathSync, rmSync, statSync } from "node:fs";
+import { closeSync, openSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, MusterError } from "../protocol/errors.ts";
 import { ifPresent, readFrom } from "../support/files.ts";
@@ -48,9 +49,19 @@ function environmentFor({ site, env, isTraced = true }: Launch): NodeJS.ProcessE
   };
 }
 
+/**
+ * Codex keeps links to itself under `tmp` in its home, and adds one to each sandbox. Inside a denied folder that fails
+ * every approved command. With a file in the folder's place, Codex uses its own path, as it does in any temporary home.
+ */
+function preventHelperLinks({ home }: Site): void {
+  rmSync(join(home, "tmp"), { recursive: true, force: true });
+  writeFileSync(join(home, "tmp"), "");
+}
+
 async function spawnAppServer(launch: Launch): Promise<ChildProcess> {
   const { command, site, cwd } = launch;
   rmSync(site.socket, { force: true });
+  preventHelperLinks(site);
   const log = openSync(site.log, "a", 0o600);
   try {
     const args = ["app-server", "--listen", `unix://${site.socket}`];

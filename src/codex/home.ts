@@ -50,7 +50,8 @@ export class DerivedHome {
 
   write(shared = SHARED): void {
     const { home, trace } = this.plan.site;
-    for (const folder of [home, trace]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // Without `skills`, Codex watches for it in the home, and wakes at each write to its own databases there.
+    for (const folder of [join(home, "skills"), trace]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     for (const name of shared) {
       const [source, link] = [join(this.owner.home, name), join(home, name)];
       if (existsSync(source) && !lstatSync(link, { throwIfNoEntry: false })) symlinkSync(source, link);

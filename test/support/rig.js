@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -36,7 +35,8 @@ export const shell = (cmd, more = {}) => ["exec_command", { cmd, ...more }];
 export class Rig {
   static async create({ codex = PINNED, model = "gpt-5.5", codexConfig = {}, musterConfig = {}, modelOptions } = {}) {
     const rig = new Rig();
-    rig.root = realpathSync(mkdtempSync(join(tmpdir(), "muster-test-")));
+    // Not under /tmp: a sandbox can write there, and Codex sets up a home there unlike any user's.
+    rig.root = realpathSync(mkdtempSync("/var/tmp/muster-test-"));
     for (const name of ["home", "codexHome", "project"]) mkdirSync((rig[name] = join(rig.root, name)));
     rig.env = {
       PATH: process.env.PATH,
