@@ -5,7 +5,7 @@ import { codeModeName, wireKey, type WireName } from "../exposure/wire-names.ts"
 import { runScript, say, searchTools, toolResults, type ModelRequest, type ResponseItem } from "../offline/items.ts";
 import type { Script } from "../offline/scripted-model.ts";
 import { MusterError } from "../protocol/errors.ts";
-import { listOf, tableOf, textOf } from "../support/records.ts";
+import { jsonIn, listOf, tableOf, textOf } from "../support/records.ts";
 
 /** A tool as the model got it. In code mode it has no `parameters`, and its description ends with a signature. */
 export interface Given {
@@ -38,13 +38,10 @@ const lines = [share.map(({ name }) => name), ...share.map(({ name, description 
 text(lines.map((line) => "\\n" + JSON.stringify(line)).join(""));`;
 
 function parsedLines(text: string): unknown[] {
-  return text.split("\n").flatMap((line) => {
-    try {
-      return [JSON.parse(line)];
-    } catch {
-      return [];
-    }
-  });
+  return text
+    .split("\n")
+    .map(jsonIn)
+    .filter((value) => value !== undefined);
 }
 
 /** Plays a model that searches for every tool and calls none. It keeps what Codex gave it. */

@@ -1,5 +1,5 @@
 import type { CatalogTool } from "../exposure/expected.ts";
-import { isTable, listOf, tableOf, type Table } from "../support/records.ts";
+import { isTable, jsonIn, listOf, tableOf, type Table } from "../support/records.ts";
 
 /** What went between a client and one MCP server. */
 export interface Transcript {
@@ -24,12 +24,8 @@ const MARKER = '"jsonrpc"';
 const END_CHARS = 128 * 1024;
 
 function messageIn(line: string): Table | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isTable(value) && value.jsonrpc === "2.0" ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonIn(line);
+  return isTable(value) && value.jsonrpc === "2.0" ? value : undefined;
 }
 
 /** Of long output, the start and the end. Both are far longer than what is shown, so no secret is shown cut in two. */

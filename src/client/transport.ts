@@ -1,5 +1,6 @@
 import { Agent, request, type IncomingMessage, type RequestOptions } from "node:http";
 import { codeOf, messageOf, MusterError, type Failure } from "../protocol/errors.ts";
+import { pathOf } from "../protocol/paths.ts";
 import { awaitGateway, findGateway, launchGateway, type Address } from "./locate.ts";
 
 export interface TransportOptions {
@@ -116,7 +117,7 @@ export class Transport {
   #post({ url, token }: Address, operation: string, input: unknown, options: RequestOptions): Promise<IncomingMessage> {
     return new Promise((resolve, reject) => {
       const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-      request(`${url}/v1/${operation.replace(".", "/")}`, { method: "POST", headers, ...options }, resolve)
+      request(url + pathOf(operation), { method: "POST", headers, ...options }, resolve)
         .on("error", reject)
         .end(JSON.stringify(input));
     });

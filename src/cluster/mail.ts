@@ -6,6 +6,7 @@ import type { Mail } from "../reports/courier.ts";
 import type { Post } from "../reports/post.ts";
 import type { Outgoing } from "../store/cluster.ts";
 import { newId } from "../support/ids.ts";
+import { jsonIn } from "../support/records.ts";
 import { Signal } from "../support/signal.ts";
 import type { Host } from "../workers/host.ts";
 import { translate } from "./addresses.ts";
@@ -21,13 +22,7 @@ const REDELIVERY_MS = 3000;
 /** A pull that a dying server took with it costs this long. */
 const PULL_MS = 5000;
 
-function mailIn(bytes: Buffer): Mail | undefined {
-  try {
-    return Incoming.parse(JSON.parse(bytes.toString()));
-  } catch {
-    return undefined;
-  }
-}
+const mailIn = (bytes: Buffer): Mail | undefined => Incoming.safeParse(jsonIn(bytes.toString())).data;
 
 /**
  * Carries reports between nodes through one work-queue stream. Each side has one message in flight, which keeps the

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { Receipt, Report } from "../protocol/entities.ts";
 import { limits } from "../protocol/limits.ts";
 import { CommandResult } from "../protocol/nodes.ts";
-import { JobStore } from "../store/jobs.ts";
 import type { Page } from "../store/page.ts";
 import type { Services } from "../tools/services.ts";
 import { CommandRunner } from "./commands.ts";
@@ -36,8 +35,7 @@ export type PeerHandlers = {
 
 export function peerHandlersFor(services: Services, node: string): PeerHandlers {
   const { roster, post, host } = services;
-  const { db, runs, receipts, reports } = host.store;
-  const jobs = new JobStore(db);
+  const { db, runs, receipts, reports, jobs } = host.store;
   const commands = new CommandRunner(node, host);
   const holds = (id: string): boolean =>
     Boolean(runs.get(id) ?? receipts.get(id) ?? jobs.get(id)) ||

@@ -11,7 +11,6 @@ import { replaceFile } from "../support/files.ts";
 import { layoutOf, musterHome, type Layout } from "../support/paths.ts";
 import { within } from "../support/signal.ts";
 import { addBuiltInTools } from "../tools/built-in.ts";
-import { nodesTool } from "../tools/integration/nodes.ts";
 import type { Services } from "../tools/services.ts";
 import { currentConfig } from "./config.ts";
 import { Credentials } from "./credentials.ts";
@@ -99,7 +98,7 @@ export async function startGateway({
     const fleet = { url: url + FLEET_PATH, tokenFor: (id: string) => credentials.tokenFor(id) };
     const services = assemble({ layout, env, config, log, store, fleet }, (...call) => dispatch(...call));
     const builtIn = addBuiltInTools(services);
-    services.host.tools.add(nodesTool(services), ...tools);
+    services.host.tools.add(...tools);
     const local = fenced(services, dispatchTo({ ...handlersFor(services, { url, stop }), ...builtIn.handlers }));
     const cluster = clustered && clusterModule?.clusterAround(services, local, clustered);
     const dispatch: Dispatch = cluster?.dispatch ?? standalone(local);

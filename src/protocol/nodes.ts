@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { NodeName } from "./cluster.ts";
+import { Id } from "./fields.ts";
 
 /** What a node says of itself. */
 export const NodeFacts = z.object({
@@ -53,7 +54,7 @@ export const nodeOperations = {
   },
   "nodes.invoke": {
     summary: "Run a command that a node's owner has listed in its config",
-    input: z.strictObject({ node: NodeName, command: z.string().min(1).max(256) }),
+    input: z.strictObject({ node: NodeName, command: Id }),
     output: CommandResult,
   },
   "nodes.forget": {

@@ -3,11 +3,11 @@ import { parseAddress } from "./address.ts";
 import { NodeName } from "./cluster.ts";
 import { Answer, Approval, Exchange, Receipt, Report, Run, Sandbox, ToolView, Worker, WorkerName } from "./entities.ts";
 import { MusterEvent } from "./events.ts";
+import { Id, leftOut } from "./fields.ts";
 import { limits } from "./limits.ts";
 import { nodeOperations } from "./nodes.ts";
 import { toolOperations } from "./tool-operations.ts";
 
-const Id = z.string().min(1).max(256);
 const Name = Id.describe("A worker's name, or NAME@NODE");
 const NewName = Name.superRefine((address, context) => {
   const { error } = WorkerName.safeParse(parseAddress(address).name);
@@ -16,7 +16,6 @@ const NewName = Name.superRefine((address, context) => {
 const onNode = NodeName.optional().describe("Another node of the cluster");
 const AbsolutePath = z.string().startsWith("/", "must be an absolute path").max(4096);
 const Warnings = z.array(z.string());
-const leftOut = Warnings.optional().describe("In a cluster, the nodes that did not answer");
 
 const callerEnv = z
   .array(z.string())

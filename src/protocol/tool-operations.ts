@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { Run } from "./entities.ts";
+import { Id, leftOut } from "./fields.ts";
 
 const YEAR_SECONDS = 366 * 24 * 3600;
-const Id = z.string().min(1).max(256);
 const seconds = z
   .int()
   .min(1)
@@ -56,7 +56,7 @@ export const toolOperations = {
   "cron.list": {
     summary: "List the scheduled jobs of one worker, or of all",
     input: z.strictObject({ worker: Id.optional() }),
-    output: z.object({ jobs: z.array(Job) }),
+    output: z.object({ jobs: z.array(Job), warnings: leftOut }),
   },
   "cron.update": {
     summary: "Change, pause or resume a job",

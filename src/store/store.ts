@@ -1,10 +1,13 @@
 import { KnownNodeStore, MailStore } from "./cluster.ts";
 import { Database } from "./database.ts";
 import { EventStore } from "./events.ts";
+import { JobStore } from "./jobs.ts";
 import { ReceiptStore } from "./receipts.ts";
 import { ReportStore } from "./reports.ts";
 import { RunStore } from "./runs.ts";
+import { SendStore } from "./sends.ts";
 import { SettingStore } from "./settings.ts";
+import { SpawnStore } from "./spawns.ts";
 import { ToolCallStore } from "./tool-calls.ts";
 import { WorkerStore } from "./workers.ts";
 
@@ -17,6 +20,9 @@ export interface Store {
   events: EventStore;
   receipts: ReceiptStore;
   reports: ReportStore;
+  jobs: JobStore;
+  sends: SendStore;
+  spawns: SpawnStore;
   mail: MailStore;
   knownNodes: KnownNodeStore;
 }
@@ -32,6 +38,9 @@ export function openStore(file: string): Store {
     events: new EventStore(db),
     receipts: new ReceiptStore(db),
     reports: new ReportStore(db),
+    jobs: new JobStore(db),
+    sends: new SendStore(db),
+    spawns: new SpawnStore(db),
     mail: new MailStore(db),
     knownNodes: new KnownNodeStore(db),
   };

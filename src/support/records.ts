@@ -20,3 +20,12 @@ export function textOf(value: unknown): string | undefined {
 export function textsOf(value: unknown): string[] {
   return listOf(value).filter((entry) => typeof entry === "string");
 }
+
+/** `undefined` for what is not JSON. */
+export function jsonIn(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? "");
+  } catch {
+    return undefined;
+  }
+}

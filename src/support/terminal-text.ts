@@ -10,7 +10,7 @@ export function inert(text: string): string {
 }
 
 export function oneLine(text: string): string {
-  return inert(text).replace(/\s*[\n\t]\s*/g, " ");
+  return inert(text).replace(/\s+/g, (gap) => (/[\n\t]/.test(gap) ? " " : gap));
 }
 
 /** JSON leaves the controls above U+007E as they are. */

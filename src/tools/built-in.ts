@@ -7,6 +7,7 @@ import { cron } from "./integration/cron.ts";
 import { gateway } from "./integration/gateway.ts";
 import { imageGenerate } from "./integration/image-generate.ts";
 import { message } from "./integration/message.ts";
+import { nodes } from "./integration/nodes.ts";
 import { sessionsHistory } from "./integration/sessions-history.ts";
 import { sessionsList } from "./integration/sessions-list.ts";
 import { sessionsSend } from "./integration/sessions-send.ts";
@@ -44,7 +45,7 @@ export function addBuiltInTools(services: Services): BuiltInTools {
   ];
   host.tools.add(
     ...outward.map((tool) => hidingSecrets(tool, host)),
-    ...[sessionsList, sessionsHistory, sessionsSend, sessionsSpawn, gateway].map((make) => make(services)),
+    ...[sessionsList, sessionsHistory, sessionsSend, sessionsSpawn, gateway, nodes].map((make) => make(services)),
     cron(services, scheduler),
     ...[read, write, edit, applyPatch, exec, processTool, updatePlan].map((make) => make(services)),
   );

@@ -75,7 +75,7 @@ export class RequestHandler {
 
   /** Codex asks again with the same request id, so the approval keeps its id across gateways. */
   #approvalId(requestId: string | number): string {
-    return `ask_${digest(JSON.stringify([this.#worker.record.controller, requestId])).slice(0, 12)}`;
+    return `ask_${digest(JSON.stringify([this.#worker.id, this.#worker.record.controller, requestId])).slice(0, 12)}`;
   }
 
   async #callOnce({ turnId, callId, tool, arguments: input }: v2.DynamicToolCallParams): Promise<ToolResult> {

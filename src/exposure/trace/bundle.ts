@@ -1,11 +1,11 @@
 import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { readFrom, readText, replaceFile } from "../../support/files.ts";
-import { tableOf, textOf, type Table } from "../../support/records.ts";
+import { jsonIn, tableOf, textOf, type Table } from "../../support/records.ts";
 import type { Descriptions } from "../code-mode.ts";
 import { fold, type Observation } from "../declarations.ts";
 import { FilePayloads } from "./file-payloads.ts";
-import { parseOrUndefined, type Payloads } from "./payloads.ts";
+import type { Payloads } from "./payloads.ts";
 import { ShardPayloads } from "./shard-payloads.ts";
 
 const SCHEMAS = new Map<unknown, typeof FilePayloads | typeof ShardPayloads>([
@@ -38,7 +38,7 @@ export class Bundle {
     this.#log = join(folder, "trace.jsonl");
     this.#checkpoint = join(folder, "muster.json");
     this.#threadId = threadId;
-    const saved = tableOf(parseOrUndefined(readText(this.#checkpoint)));
+    const saved = tableOf(jsonIn(readText(this.#checkpoint)));
     this.#position = (saved.position as Position | undefined) ?? { offset: 0, truncatedAt: 0, emptied: false };
     const Store = SCHEMAS.get(schema);
     this.#payloads = Store && new Store(join(folder, "payloads"), descriptions, saved.payloads);

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { readText } from "../../support/files.ts";
-import { isTable, listOf, tableOf, textOf, type Table } from "../../support/records.ts";
+import { isTable, jsonIn, listOf, tableOf, textOf, type Table } from "../../support/records.ts";
 import { changeOfTools, changesOfItem, type Change } from "../changes.ts";
 import type { Descriptions } from "../code-mode.ts";
-import { parseOrUndefined, UNREADABLE, type Payloads } from "./payloads.ts";
+import { UNREADABLE, type Payloads } from "./payloads.ts";
 
 /** Over WebSocket a request holds only the items that are new since the response it names. */
 interface Chain {
@@ -28,7 +28,7 @@ export class FilePayloads implements Payloads {
 
   changesOf(started: Table): Change[] {
     const file = this.#fileOf(started.request_payload);
-    const request = parseOrUndefined(file && readText(file));
+    const request = jsonIn(file && readText(file));
     const descriptions = this.#descriptions();
     const { input, tools, previous_response_id: previous } = tableOf(request);
     const earlier = previous ? (previous === this.#chain.responseId ? this.#chain.changes : UNREADABLE) : [];

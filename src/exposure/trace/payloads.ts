@@ -14,11 +14,3 @@ export interface Payloads {
 }
 
 export const UNREADABLE: Change[] = [{ kind: "unreadable" }];
-
-export function parseOrUndefined(text: string | undefined): unknown {
-  try {
-    return text === undefined ? undefined : JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -1,11 +1,10 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ifPresent, readText } from "../../support/files.ts";
-import { isTable } from "../../support/records.ts";
+import { isTable, jsonIn } from "../../support/records.ts";
 import type { Descriptions } from "../code-mode.ts";
 import type { Observation } from "../declarations.ts";
 import { Bundle } from "./bundle.ts";
-import { parseOrUndefined } from "./payloads.ts";
 
 /** Follows one thread's model requests under a `CODEX_ROLLOUT_TRACE_ROOT`. */
 export class TraceReader {
@@ -31,7 +30,7 @@ export class TraceReader {
   /** The requests that the model answered since the last call, oldest first. */
   read(): Observation[] {
     for (const name of this.#folders().filter((folder) => this.#isOurs(folder) && !this.#bundles.has(folder))) {
-      const manifest = parseOrUndefined(readText(join(this.#root, name, "manifest.json")));
+      const manifest = jsonIn(readText(join(this.#root, name, "manifest.json")));
       if (!isTable(manifest)) continue;
       this.#bundles.set(
         name,

@@ -1,10 +1,10 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { readFrom } from "../../support/files.ts";
-import { isTable, listOf, tableOf, textOf, type Table } from "../../support/records.ts";
+import { isTable, jsonIn, listOf, tableOf, textOf, type Table } from "../../support/records.ts";
 import { changeOfTools, changesOfItem, type Change } from "../changes.ts";
 import type { Descriptions } from "../code-mode.ts";
-import { parseOrUndefined, UNREADABLE, type Payloads } from "./payloads.ts";
+import { UNREADABLE, type Payloads } from "./payloads.ts";
 import { ShardDecoder } from "./shard.ts";
 
 // A record does not say what it is, and most are prompts that need not be parsed. Their first bytes tell.
@@ -76,10 +76,10 @@ export class ShardPayloads implements Payloads {
   #keepFacts(id: string, body: Buffer): void {
     const opening = body.toString("latin1", 0, OPENING_BYTES);
     if (REQUEST.test(opening)) {
-      const request = parseOrUndefined(body.toString());
+      const request = jsonIn(body.toString());
       if (isTable(request)) this.#requestTools.set(id, changeOfTools(request.tools, this.#descriptions()));
     } else if (DECLARING_ITEM.test(opening) && !this.#items.has(id)) {
-      const item = parseOrUndefined(body.toString());
+      const item = jsonIn(body.toString());
       const changes = item === undefined ? UNREADABLE : changesOfItem(item, this.#descriptions());
       if (changes.length > 0) this.#items.set(id, changes);
     }

@@ -1,7 +1,7 @@
 import type { Run } from "../../protocol/entities.ts";
 import { failureOf, MusterError } from "../../protocol/errors.ts";
 import type { Job, JobFields } from "../../protocol/tool-operations.ts";
-import { JobStore, type JobRecord } from "../../store/jobs.ts";
+import type { JobRecord, JobStore } from "../../store/jobs.ts";
 import { newId } from "../../support/ids.ts";
 import type { Worker } from "../../workers/worker.ts";
 import type { Services } from "../services.ts";
@@ -27,7 +27,7 @@ export class Scheduler {
 
   constructor(services: Services) {
     this.#services = services;
-    this.#jobs = new JobStore(services.host.store.db);
+    this.#jobs = services.host.store.jobs;
   }
 
   start(): void {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Id } from "../../protocol/fields.ts";
 import { limits } from "../../protocol/limits.ts";
 import type { ToolContext, ToolDefinition } from "../define.ts";
 import type { Services } from "../services.ts";
@@ -14,5 +15,5 @@ export function fleetTool<Input extends z.ZodObject>(tool: FleetTool<Input>): Fl
 
 export const letter = {
   text: z.string().min(1).max(limits.reportChars),
-  key: z.string().min(1).max(256).optional().describe("Sending the same key again stores nothing new"),
+  key: Id.optional().describe("Sending the same key again stores nothing new"),
 };

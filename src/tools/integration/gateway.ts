@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { version } from "../../../package.json";
 import type { Receipt, Tool } from "../../protocol/entities.ts";
+import { Id } from "../../protocol/fields.ts";
 import { required } from "../arguments.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "../define.ts";
 import { withoutSecrets } from "../secrets.ts";
@@ -44,9 +45,9 @@ export function gateway(services: Services): ToolDefinition {
       "Ask Muster's gateway for its status, its config (read-only), how each tool reaches a model, or refresh receipts. refresh reloads the MCP tools of workers that you lead; retire ends one of them.",
     input: z.strictObject({
       action: z.enum(["status", "config", "tools", "receipts", "refresh", "retire"]),
-      worker: z.string().min(1).max(256).optional().describe("By default you; for refresh, all that you lead"),
-      servers: z.array(z.string().min(1).max(256)).max(100).optional().describe("For refresh; by default all"),
-      revision: z.string().min(1).max(256).optional().describe("For refresh: the same one returns its receipt"),
+      worker: Id.optional().describe("By default you; for refresh, all that you lead"),
+      servers: z.array(Id).max(100).optional().describe("For refresh; by default all"),
+      revision: Id.optional().describe("For refresh: the same one returns its receipt"),
     }),
     defer: true,
     async run(input, context) {

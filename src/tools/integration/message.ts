@@ -1,6 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import * as z from "zod";
 import { MusterError } from "../../protocol/errors.ts";
+import { Id } from "../../protocol/fields.ts";
 import { required } from "../arguments.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import { FilePath } from "../sandbox/text-files.ts";
@@ -26,7 +27,7 @@ export function message(services: Services): ToolDefinition {
         .regex(/^[\d.]{1,32}$/)
         .optional()
         .describe("The id of an earlier message"),
-      key: z.string().min(1).max(256).optional().describe("The same key again sends nothing new"),
+      key: Id.optional().describe("The same key again sends nothing new"),
     }),
     defer: true,
     timeoutMs: 180_000,

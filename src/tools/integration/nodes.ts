@@ -3,7 +3,7 @@ import { required } from "../arguments.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import type { Services } from "../services.ts";
 
-export function nodesTool(services: Services): ToolDefinition {
+export function nodes(services: Services): ToolDefinition {
   return defineTool({
     name: "nodes",
     description:

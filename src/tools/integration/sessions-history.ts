@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Id } from "../../protocol/fields.ts";
 import { clip } from "../../support/text.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import { PART_BYTES } from "../results.ts";
@@ -9,9 +10,9 @@ export function sessionsHistory(services: Services): ToolDefinition {
     name: "sessions_history",
     description: "Read the latest messages to a worker and its answers. With a lower limit, each is cut less.",
     input: z.strictObject({
-      worker: z.string().min(1).max(256),
+      worker: Id,
       limit: z.int().min(1).max(50).default(10),
-      before: z.string().min(1).max(256).optional().describe("The next of an earlier call, for older ones"),
+      before: Id.optional().describe("The next of an earlier call, for older ones"),
     }),
     readOnly: true,
     defer: true,

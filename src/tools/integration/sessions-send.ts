@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Id } from "../../protocol/fields.ts";
 import { within } from "../../support/signal.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import { letter } from "../fleet/fleet-tool.ts";
@@ -11,7 +12,7 @@ export function sessionsSend({ host, roster, post }: Services): ToolDefinition {
     name: "sessions_send",
     description: "Queue a message for another worker, and optionally wait for its answer.",
     input: z.strictObject({
-      worker: z.string().min(1).max(256),
+      worker: Id,
       ...letter,
       waitSeconds: z.int().min(0).max(MOST_WAIT_SECONDS).default(0),
     }),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { WorkerName } from "../../protocol/entities.ts";
+import { Id } from "../../protocol/fields.ts";
 import { parseInput } from "../../protocol/parse.ts";
 import { workerOf } from "../arguments.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
@@ -17,7 +18,7 @@ export function sessionsSpawn(services: Services): ToolDefinition {
       task: letter.text.describe("It sees nothing else of your conversation"),
       // Not every provider accepts the Unicode classes in the pattern of a name.
       name: z.string().optional(),
-      model: z.string().min(1).max(256).optional().describe("By default yours"),
+      model: Id.optional().describe("By default yours"),
       readOnly: z.boolean().optional(),
       keep: z.boolean().default(true).describe("With false, it retires when it has answered"),
     }),

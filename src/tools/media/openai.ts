@@ -1,9 +1,9 @@
 import type { Config } from "../../protocol/config.ts";
 import { MusterError } from "../../protocol/errors.ts";
+import { imageTypeOf } from "../../support/image-type.ts";
 import { listOf, tableOf, textOf } from "../../support/records.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER } from "../remote/service.ts";
 import { bearer } from "../secrets.ts";
-import { imageTypeOf } from "./image-type.ts";
 
 interface Access {
   env: NodeJS.ProcessEnv;

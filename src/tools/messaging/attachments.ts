@@ -7,7 +7,7 @@ import type { ToolContext } from "../define.ts";
 import { mediaFolderOf } from "../media/folder.ts";
 import { MOST_FILE_BYTES, Sandbox } from "../sandbox/sandbox.ts";
 import type { Services } from "../services.ts";
-import type { Attachment } from "./courier.ts";
+import type { Attachment } from "./parts.ts";
 
 async function bytesOf(services: Services, context: ToolContext, path: string): Promise<Buffer> {
   const { cwd } = context.caller;

@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import { failureOf, MusterError } from "../../protocol/errors.ts";
 import type { Target } from "../../protocol/tool-config.ts";
-import { SendStore, type SendRecord } from "../../store/sends.ts";
+import type { SendRecord } from "../../store/sends.ts";
 import type { ToolContext } from "../define.ts";
 import { NO_ANSWER } from "../remote/service.ts";
 import type { Services } from "../services.ts";
 import { attachmentsOf } from "./attachments.ts";
-import type { Dispatch, Part } from "./courier.ts";
+import type { Dispatch, Part } from "./parts.ts";
 import { discordParts } from "./discord.ts";
 import { slackParts } from "./slack.ts";
 import { telegramParts } from "./telegram.ts";
@@ -74,7 +74,8 @@ export async function deliver(
   target: Target,
   message: Outgoing,
 ): Promise<Sent> {
-  const { env, store } = services.host;
+  const { env } = services.host;
+  const { sends } = services.host.store;
   const { caller } = context;
   const { text, replyTo, key } = message;
   const files = await attachmentsOf(services, context, message.files);
@@ -82,7 +83,6 @@ export async function deliver(
   const dispatch = { from: caller.name, text, files, replyTo, env, signal };
   const parts = partsFor(target, dispatch);
 
-  const sends = new SendStore(store.db);
   const digest = digestOf(dispatch);
   const id = JSON.stringify([caller.id, message.target, key ?? { digest }]);
   const record = sends.get(id) ?? { digest, confirmed: [], isUncertain: false };

@@ -2,7 +2,7 @@ import { version } from "../../../package.json";
 import type { TargetOf } from "../../protocol/tool-config.ts";
 import { callService, endpoint, jsonOf, type ServiceCall } from "../remote/service.ts";
 import { reveal } from "../secrets.ts";
-import { formOf, messagesOf, type Dispatch, type Part } from "./courier.ts";
+import { formOf, messagesOf, type Dispatch, type Part } from "./parts.ts";
 
 const MOST_CHARS = 2000;
 const SUPPRESS_EMBEDS = 1 << 2;

@@ -3,7 +3,7 @@ import type { TargetOf } from "../../protocol/tool-config.ts";
 import { textOf, type Table } from "../../support/records.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER, type ServiceCall } from "../remote/service.ts";
 import { bearer } from "../secrets.ts";
-import { messagesOf, type Attachment, type Dispatch, type Part } from "./courier.ts";
+import { messagesOf, type Attachment, type Dispatch, type Part } from "./parts.ts";
 
 const MOST_CHARS = 4000;
 /** Every mention is written between angle brackets. */

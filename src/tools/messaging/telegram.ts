@@ -3,7 +3,7 @@ import type { TargetOf } from "../../protocol/tool-config.ts";
 import { tableOf } from "../../support/records.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER, type ServiceCall } from "../remote/service.ts";
 import { reveal } from "../secrets.ts";
-import { formOf, messagesOf, withoutMentions, type Attachment, type Dispatch, type Part } from "./courier.ts";
+import { formOf, messagesOf, withoutMentions, type Attachment, type Dispatch, type Part } from "./parts.ts";
 
 const MOST_CHARS = 4096;
 const MOST_PHOTO_BYTES = 10_000_000;

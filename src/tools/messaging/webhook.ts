@@ -1,7 +1,7 @@
 import type { TargetOf } from "../../protocol/tool-config.ts";
 import { callService } from "../remote/service.ts";
 import { bearer, reveal } from "../secrets.ts";
-import { withoutMentions, WORD_JOINER, type Dispatch, type Part } from "./courier.ts";
+import { withoutMentions, WORD_JOINER, type Dispatch, type Part } from "./parts.ts";
 
 export function webhookParts(
   target: TargetOf<"webhook">,

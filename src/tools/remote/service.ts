@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, MusterError } from "../../protocol/errors.ts";
-import { tableOf, textOf, type Table } from "../../support/records.ts";
+import { jsonIn, tableOf, textOf, type Table } from "../../support/records.ts";
 import { clip } from "../../support/text.ts";
 import { describeFailure, exchange, rootCauseOf, type Answer, type Sending } from "./http.ts";
 
@@ -19,11 +19,7 @@ const MOST_WAIT_SECONDS = 15;
 const BEFORE_SENDING = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 
 export function jsonOf({ body }: Answer): Table {
-  try {
-    return tableOf(JSON.parse(body.toString()));
-  } catch {
-    return {};
-  }
+  return tableOf(jsonIn(body.toString()));
 }
 
 export function endpoint(base: string, path: string): string {

@@ -4,7 +4,7 @@ import type { Worker } from "../../workers/worker.ts";
 import type { Caller, ToolContext } from "../define.ts";
 import type { Services } from "../services.ts";
 
-/** The id of the worker that hired this one, if it was not the owner. */
+/** The id of the worker that hired this one, if it was not an owner: that of another node is stored as a lead. */
 export function hirerOf({ record: { lead } }: Worker): string | undefined {
   return lead?.id === OWNER ? undefined : lead?.id;
 }

@@ -6,7 +6,7 @@ import { limits } from "../../protocol/limits.ts";
 import type { WorkerOptions } from "../../protocol/operations.ts";
 import { hasEnded } from "../../protocol/outcomes.ts";
 import type { RunRecord } from "../../store/runs.ts";
-import { SpawnStore } from "../../store/spawns.ts";
+import type { SpawnStore } from "../../store/spawns.ts";
 import { newId } from "../../support/ids.ts";
 import { tableOf, textOf } from "../../support/records.ts";
 import { clip } from "../../support/text.ts";
@@ -55,7 +55,7 @@ export class Spawner {
 
   constructor(services: Services) {
     this.#services = services;
-    this.#spawns = new SpawnStore(services.host.store.db);
+    this.#spawns = services.host.store.spawns;
     services.host.runs.observers.push((record) => this.#report(record));
     services.roster.retirements.push(({ id }) => this.#spawns.remove(id));
   }

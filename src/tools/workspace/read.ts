@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MusterError } from "../../protocol/errors.ts";
+import { imageTypeOf } from "../../support/image-type.ts";
 import { clip, count } from "../../support/text.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
-import { imageTypeOf } from "../media/image-type.ts";
 import { PART_BYTES, withImage } from "../results.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { FilePath, textOfFile } from "../sandbox/text-files.ts";
