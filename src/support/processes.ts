@@ -16,6 +16,8 @@ interface ProcessTable {
   entry(pid: number): ProcessEntry | undefined;
   all(): ProcessEntry[];
   environment(pid: number): string[];
+  /** Like `environment`, for asking about every process. */
+  environments(): (pid: number) => string[];
 }
 
 /** A process can end, or be another user's, between any two reads. */
@@ -38,10 +40,12 @@ const procTable: ProcessTable = {
   },
   all: () => readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && procTable.entry(Number(name))) || []),
   environment: (pid) => readProc(`${pid}/environ`).split("\0"),
+  environments: () => (pid) => procTable.environment(pid),
 };
 
 function ps(...args: string[]): string {
-  return spawnSync("ps", args, { encoding: "utf8", env: { PATH: process.env.PATH, LC_ALL: "C", TZ: "UTC" } }).stdout;
+  const env = { PATH: process.env.PATH, LC_ALL: "C", TZ: "UTC" };
+  return spawnSync("ps", args, { encoding: "utf8", env, maxBuffer: Infinity }).stdout;
 }
 
 function psEntries(...selection: string[]): ProcessEntry[] {
@@ -53,6 +57,11 @@ const psTable: ProcessTable = {
   entry: (pid) => psEntries("-p", String(pid))[0],
   all: () => psEntries("-A"),
   environment: (pid) => ps("-Eww", "-o", "command=", "-p", String(pid)).split(/\s/),
+  environments() {
+    const rows = ps("-AEww", "-o", "pid=,command=").matchAll(/^ *(\d+) (.*)$/gm);
+    const commands = new Map([...rows].map(([, pid, command]) => [Number(pid), command]));
+    return (pid) => commands.get(pid)?.split(/\s/) ?? [];
+  },
 };
 
 const table = process.platform === "linux" ? procTable : psTable;
@@ -75,7 +84,8 @@ export function environmentOf(pid: number): string[] {
 export function familyOf(root: ProcessId | undefined, marks: ReadonlySet<string> = new Set()): ProcessId[] {
   // A gateway that a full-access worker started carries that worker's mark.
   const others = table.all().filter(({ pid }) => pid !== process.pid);
-  const isMarked = (pid: number): boolean => marks.size > 0 && environmentOf(pid).some((entry) => marks.has(entry));
+  const environment = marks.size > 0 ? table.environments() : (): string[] => [];
+  const isMarked = (pid: number): boolean => environment(pid).some((entry) => marks.has(entry));
   const family = new Set(
     others.filter(({ pid, started }) => (pid === root?.pid && started === root.started) || isMarked(pid)),
   );
