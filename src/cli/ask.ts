@@ -30,7 +30,10 @@ export async function askOwner(muster: Muster, approval: Approval, withdrawn: Ab
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const endOfInput = new AbortController();
   terminal.once("close", () => endOfInput.abort());
+  // Ctrl-C is no answer, whereas the end of input declines.
+  let isInterrupted = false;
   terminal.once("SIGINT", () => {
+    isInterrupted = true;
     terminal.close();
     process.kill(process.pid, "SIGINT");
   });
@@ -40,7 +43,7 @@ export async function askOwner(muster: Muster, approval: Approval, withdrawn: Ab
       const answer = await answerTo(approval, async (question) =>
         (await terminal.question(question, { signal })).trim(),
       ).catch((): Answer => ({ decision: "decline" }));
-      if (withdrawn.aborted) return;
+      if (withdrawn.aborted || isInterrupted) return;
       try {
         await muster.approvals.answer({ id: approval.id, ...answer });
         return;

@@ -1,9 +1,10 @@
 import type { Muster } from "../client/connect.ts";
-import type { Approval, Run, Verbosity } from "../protocol/entities.ts";
+import type { Run, Verbosity } from "../protocol/entities.ts";
 import type { MusterEvent } from "../protocol/events.ts";
 import { hasEnded } from "../protocol/outcomes.ts";
 import { inert } from "../support/terminal-text.ts";
 import { askOwner, hasTerminal } from "./ask.ts";
+import { blockersOf, type ApprovalChange } from "./blockers.ts";
 import { notice, paint, print, printJson, warn } from "./output.ts";
 import { approvalView, howToAnswer, itemView } from "./views.ts";
 
@@ -50,25 +51,34 @@ export async function watchRun(
   const answer = answerWriter();
   const prompts = new Map<string, AbortController>();
   const warned = new Set<string>();
-  const signal = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+  const [leaving, unblocked] = [new AbortController(), new AbortController()];
+  if (timeoutMs !== undefined) setTimeout(() => leaving.abort(), timeoutMs).unref();
   let verbose: Verbosity = "off";
   let ended: Run | undefined;
   let asking = Promise.resolve();
 
-  /** Returns whether to go on watching. */
-  async function attend(approval: Approval): Promise<boolean> {
-    const { approvals } = await muster.approvals.list();
-    if (prompts.has(approval.id) || !approvals.some(({ id }) => id === approval.id)) return true;
+  async function attend(approval: ApprovalChange, signal: AbortSignal): Promise<void> {
+    if (approval.state !== "pending") return prompts.get(approval.id)?.abort();
+    const { approvals } = await muster.approvals.list({}, { signal });
+    if (prompts.has(approval.id) || !approvals.some(({ id }) => id === approval.id)) return;
     const withdrawn = new AbortController();
     prompts.set(approval.id, withdrawn);
     answer.endLine();
-    if (hasTerminal()) asking = asking.then(() => askOwner(muster, approval, withdrawn.signal));
+    if (approval.runId !== runId) notice(`${runId} is held up by an earlier run, which needs an answer.`, "yellow");
+    const unneeded = AbortSignal.any([withdrawn.signal, signal]);
+    if (hasTerminal()) asking = asking.then(() => askOwner(muster, approval, unneeded));
     else notice([...approvalView(approval), howToAnswer(approval)].join("\n"), "yellow");
-    return hasTerminal() || !returnsWhenWaiting;
+    if (!hasTerminal() && returnsWhenWaiting) leaving.abort();
   }
 
+  // It ends by an abort. A gateway that fails it fails the run's own stream too, which says why.
+  (async () => {
+    for await (const approval of blockersOf(muster, runId, unblocked.signal)) await attend(approval, unblocked.signal);
+  })().catch(() => {});
+
   try {
-    for await (const { stream, data } of muster.events.follow({ runId }, { signal })) {
+    for await (const { stream, data } of muster.events.follow({ runId }, { signal: leaving.signal })) {
+      if ((stream === "assistant" || stream === "item") && !unblocked.signal.aborted) unblocked.abort();
       if (stream === "assistant" && !json) answer.write(data);
       if (stream === "item" && !json && verbose !== "off") {
         answer.endLine();
@@ -83,12 +93,12 @@ export async function watchRun(
         warned.add(data.message);
         warn([data.message]);
       }
-      if (stream === "approval" && data.state !== "pending") prompts.get(data.id)?.abort();
-      if (stream === "approval" && data.state === "pending" && !(await attend(data))) break;
+      if (stream === "approval") await attend(data, leaving.signal);
     }
   } catch (error) {
-    if (!signal?.aborted) throw error;
+    if (!leaving.signal.aborted) throw error;
   } finally {
+    unblocked.abort();
     for (const prompt of prompts.values()) prompt.abort();
   }
 

@@ -1,8 +1,10 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { Muster } from "../../client/connect.ts";
+import type { Run } from "../../protocol/entities.ts";
 import { hasEnded } from "../../protocol/outcomes.ts";
 import { inert } from "../../support/terminal-text.ts";
 import { addCommand, show, wantsJson, withGateway } from "../command.ts";
+import { notice } from "../output.ts";
 import type { Watching } from "../watch-run.ts";
 import { messageFrom, withMessageOptions, type MessageFlags } from "./message-options.ts";
 import { withWorkerOptions, type WorkerFlags } from "./worker-options.ts";
@@ -16,6 +18,15 @@ function milliseconds(seconds: string): number {
 async function watch(muster: Muster, runId: string, command: Command, watching: Omit<Watching, "json">): Promise<void> {
   const { watchRun } = await import("../watch-run.ts");
   await watchRun(muster, runId, { json: wantsJson(command), ...watching });
+}
+
+/** Ctrl-C ends only this command, and still by its signal, so that a shell's loop stops too. */
+function tellAtInterrupt({ runId, worker }: Run): void {
+  process.once("SIGINT", () => {
+    const ways = `\`muster wait ${runId}\` follows it, and \`muster interrupt ${worker}\` ends the worker's current run.`;
+    notice(`${process.stderr.isTTY ? "\n" : ""}The run goes on. ${ways}`, "yellow");
+    process.kill(process.pid, "SIGINT");
+  });
 }
 
 export function addRunCommands(program: Command): void {
@@ -58,6 +69,7 @@ export function addRunCommands(program: Command): void {
       ) =>
         withGateway(async (muster) => {
           const run = await muster.agent.send({ worker, key, steer, ...(await messageFrom(text, flags)) });
+          if (wait) tellAtInterrupt(run);
           // A chat command has its answer at once.
           if (wait || hasEnded(run.status)) await watch(muster, run.runId, command, { returnsWhenWaiting: true });
           else
@@ -70,7 +82,10 @@ export function addRunCommands(program: Command): void {
   addCommand(program, "wait <run>", "Stream a run's answer and wait for its end", "wait run_0123456789abcdef")
     .option("--timeout <seconds>", "give up after this long; the run goes on", milliseconds)
     .action((runId: string, { timeout }: { timeout?: number }, command: Command) =>
-      withGateway((muster) => watch(muster, runId, command, { returnsWhenWaiting: false, timeoutMs: timeout })),
+      withGateway(async (muster) => {
+        tellAtInterrupt(await muster.agent.wait({ runId, timeoutMs: 0 }));
+        await watch(muster, runId, command, { returnsWhenWaiting: false, timeoutMs: timeout });
+      }),
     );
 
   addCommand(
