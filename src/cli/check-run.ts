@@ -45,7 +45,9 @@ function usage(message: string): MusterError {
 
 function serverFrom([command, ...args]: string[], { url, env, tokenEnv }: CheckFlags): Table | undefined {
   if (command !== undefined && !process.argv.includes("--"))
-    throw usage(`To check one server, put -- before its command: muster check -- ${command}`);
+    throw usage(
+      `To check one server, put -- before its command: muster check -- ${command}. For a worker's tools: muster tools ${command}`,
+    );
   if (command !== undefined && url !== undefined) throw usage("Give a command or --url, not both.");
   if (env && command === undefined) throw usage("--env goes with a command.");
   if (tokenEnv && url === undefined) throw usage("--token-env goes with --url.");

@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import type { Command } from "commander";
 import { version } from "../../package.json";
 import { addApprovalCommands } from "./commands/approvals.ts";
 import { addCheckCommands } from "./commands/check.ts";
@@ -14,9 +14,10 @@ import { addRefreshCommands } from "./commands/refresh.ts";
 import { addRunCommands } from "./commands/runs.ts";
 import { addTerminalCommands } from "./commands/terminal.ts";
 import { addWorkerCommands } from "./commands/workers.ts";
+import { Parser } from "./parser.ts";
 
 export function createProgram(): Command {
-  const program = new Command("muster")
+  const program = new Parser("muster")
     .description("Run long-lived Codex workers, refresh their tools live, and prove which tools each model has.")
     .version(version)
     .option("--json", "print one JSON value")

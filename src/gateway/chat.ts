@@ -53,6 +53,21 @@ const COMMANDS: Record<string, ChatCommand> = {
   },
 };
 
+function commandIn(text: string): { command?: ChatCommand; argument?: string } {
+  const [, name = "", argument] = /^\/([a-z-]+)(?:[ \t]+(\S+))?$/.exec(text.trim()) ?? [];
+  const isKnown = Object.hasOwn(COMMANDS, name) && (argument === undefined || name === "verbose");
+  return isKnown ? { command: COMMANDS[name], argument } : {};
+}
+
+/** A one-off worker would be gone before a chat command could be of use, and the model is not to get one. */
+export function refuseChatCommand(text: string): void {
+  if (!commandIn(text).command) return;
+  throw new MusterError(
+    "invalid_input",
+    `${text.trim()} is a chat command, which needs a worker that stays. Give it to one with \`muster send\`.`,
+  );
+}
+
 /** Carries out a chat command at once, as a run that never reaches the model. Any other text gives `undefined`. */
 export function chatCommand(
   services: Services,
@@ -60,9 +75,7 @@ export function chatCommand(
   text: string,
   key: string | undefined,
 ): Promise<Run> | undefined {
-  const [, name = "", argument] = /^\/([a-z-]+)(?:[ \t]+(\S+))?$/.exec(text.trim()) ?? [];
-  const command =
-    Object.hasOwn(COMMANDS, name) && (argument === undefined || name === "verbose") ? COMMANDS[name] : undefined;
+  const { command, argument } = commandIn(text);
   const { runs, store } = services.host;
   if (!command || (key !== undefined && store.runs.withKey(worker.id, key))) return undefined;
   return (async () => {

@@ -15,7 +15,7 @@ import { environmentWarnings } from "../workers/environment.ts";
 import { historyOf } from "../workers/history.ts";
 import { steer } from "../workers/steer.ts";
 import type { Worker } from "../workers/worker.ts";
-import { chatCommand } from "./chat.ts";
+import { chatCommand, refuseChatCommand } from "./chat.ts";
 import { noCluster } from "./dispatch.ts";
 import { followEvents } from "./follow.ts";
 
@@ -101,6 +101,7 @@ export function handlersFor(
       return steers ? steer(worker, run) : worker.runs.add(run);
     },
     async "agent.run"({ text, images, outputSchema, callerEnv, ...options }) {
+      refuseChatCommand(text);
       const { worker, warnings } = await roster.hire({ name: newId("once").slice(0, 13), options, isOneOff: true });
       return worker.runs.add({
         message: { text, images, outputSchema },

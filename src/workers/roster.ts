@@ -3,6 +3,8 @@ import { stopController, sweep } from "../codex/controller.ts";
 import { FULL_ACCESS } from "../codex/permissions.ts";
 import { profileOf } from "../codex/settings.ts";
 import { siteIn, type Site } from "../codex/site.ts";
+import { parseAddress } from "../protocol/address.ts";
+import { OWNER, type Worker as Description } from "../protocol/entities.ts";
 import { MusterError } from "../protocol/errors.ts";
 import type { WorkerOptions } from "../protocol/operations.ts";
 import { hasEnded } from "../protocol/outcomes.ts";
@@ -29,6 +31,25 @@ export function sitesOf(layout: Layout): Site[] {
   return (ifPresent(() => readdirSync(layout.workers)) ?? []).map((id) => siteIn(layout.workers, id));
 }
 
+/**
+ * A worker that shows the owner as its lead once its own has retired. Its record keeps the retired one: without that, a
+ * worker that a worker named would pass for one that the owner named, and get the rights of that name.
+ */
+class Member extends Worker {
+  readonly #roster: Roster;
+
+  constructor(roster: Roster, host: Host, record: WorkerRecord) {
+    super(host, record);
+    this.#roster = roster;
+  }
+
+  override describe(): Description {
+    const { lead } = this.record;
+    const isOrphan = lead && !parseAddress(lead.name).node && this.#roster.find(lead.name)?.id !== lead.id;
+    return { ...super.describe(), ...(isOrphan && { lead: OWNER }) };
+  }
+}
+
 /** The gateway's workers by name. */
 export class Roster {
   /** Called when a worker has been retired. */
@@ -40,7 +61,7 @@ export class Roster {
 
   constructor(host: Host) {
     this.#host = host;
-    for (const record of host.store.workers.all()) this.#workers.set(record.name, new Worker(host, record));
+    for (const record of host.store.workers.all()) this.#workers.set(record.name, new Member(this, host, record));
     host.runs.observers.push(({ run }) => {
       const worker = this.#workers.get(run.worker);
       if (worker?.record.isOneOff && hasEnded(run.status)) queueMicrotask(() => this.#retireIfDone(worker));
@@ -110,7 +131,7 @@ export class Roster {
         "worker_exists",
         `There is a worker named "${name}" already. Choose another name, or retire it first.`,
       );
-    const worker = new Worker(this.#host, {
+    const worker = new Member(this, this.#host, {
       id: newId("w"),
       name,
       lead,
@@ -150,7 +171,10 @@ export class Roster {
   async retire(worker: Worker): Promise<string[]> {
     if (this.#workers.get(worker.name) !== worker) return [];
     this.#host.store.workers.remove(worker.id);
-    return this.#dismiss(worker);
+    const led = this.all().flatMap(({ name, record }) => (record.lead?.id === worker.id ? name : []));
+    const left =
+      led.length > 0 ? [`The workers that ${worker.name} led now report to the owner: ${led.join(", ")}.`] : [];
+    return [...left, ...(await this.#dismiss(worker))];
   }
 
   async close(how: "detach" | "stop"): Promise<void> {

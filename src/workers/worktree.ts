@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readdirSync, rmdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, MusterError } from "../protocol/errors.ts";
@@ -23,10 +23,26 @@ async function git(cwd: string, ...args: string[]): Promise<string> {
   }
 }
 
+/** Git's own complaint would not say where the work of an earlier worker of this name is. */
+async function requireNewBranch({ repository, branch }: Worktree): Promise<void> {
+  const found = await git(repository, "branch", "--list", "--format=:%(worktreepath)", branch);
+  if (!found) return;
+  const path = found.slice(1);
+  const quoted = `'${path.replaceAll("'", String.raw`'\''`)}'`;
+  const removal = `${path && `\`git worktree remove --force ${quoted}\` and `}\`git branch -D ${branch}\``;
+  throw new MusterError(
+    "worktree_failed",
+    existsSync(path)
+      ? `The worktree ${path} and its branch ${branch} are still there. To go on in it, hire with \`--cwd ${quoted}\` in place of --worktree. To start afresh, save its work, and remove it with ${removal}.`
+      : `The branch ${branch} is still there. Choose another name, or save its work and remove it with ${removal}.`,
+  );
+}
+
 /** Checks out HEAD beside the repository, on a branch of the worker's own. Returns the counterpart of `cwd` in it too. */
 export async function addWorktree(cwd: string, name: string): Promise<{ worktree: Worktree; cwd: string }> {
   const repository = await git(cwd, "rev-parse", "--show-toplevel");
   const worktree = { repository, path: join(`${repository}.worktrees`, name), branch: `muster/${name}` };
+  await requireNewBranch(worktree);
   await git(repository, "worktree", "add", "--quiet", "-b", worktree.branch, worktree.path, "HEAD");
   const counterpart = join(worktree.path, relative(repository, cwd));
   mkdirSync(counterpart, { recursive: true });

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
+import { MusterError } from "../../protocol/errors.ts";
 import type { Job, JobFields, Schedule } from "../../protocol/tool-operations.ts";
 import { inert } from "../../support/terminal-text.ts";
 import { clip } from "../../support/text.ts";
@@ -54,11 +55,17 @@ function withJobFlags(command: Command): Command {
     .option("--name <name>", "a label for the job");
 }
 
-const fieldsOf = ({ in: inSeconds, every, ...rest }: JobFlags): JobFields => ({
-  ...rest,
-  inSeconds,
-  everySeconds: every,
-});
+/** The gateway checks the same, but names its own fields, which are not what is typed here. */
+function fieldsOf({ in: inSeconds, every, ...rest }: JobFlags, needsTime = false): JobFields {
+  const times = [rest.at, inSeconds, every, rest.cron].filter((time) => time !== undefined).length;
+  if (times > 1 || (times === 0 && needsTime))
+    throw new MusterError("usage", "Say when, with exactly one of --at, --in, --every or --cron.");
+  return { ...rest, inSeconds, everySeconds: every };
+}
+
+async function list(command: Command, worker?: string): Promise<void> {
+  await show(command, await withGateway((muster) => muster.cron.list({ worker })), ({ jobs }) => jobsView(jobs));
+}
 
 async function update(command: Command, id: string, fields: JobFields): Promise<void> {
   await show(command, await withGateway((muster) => muster.cron.update({ id, ...fields })), (job) => jobsView([job]));
@@ -67,18 +74,16 @@ async function update(command: Command, id: string, fields: JobFields): Promise<
 export function addCronCommands(program: Command): void {
   const example = `cron add api "Summarise yesterday's commits" --cron "0 9 * * 1-5" --timezone Europe/Berlin`;
   const cron = addCommand(program, "cron", "List and manage scheduled messages to workers", "cron", example);
+  cron.action((_flags: object, command: Command) => list(command));
 
-  cron
-    .command("list [worker]", { isDefault: true })
-    .description("List the jobs")
-    .addHelpText("after", "\nExample:\n  muster cron list api")
-    .action(async (worker: string | undefined, _flags: object, command: Command) => {
-      await show(command, await withGateway((muster) => muster.cron.list({ worker })), ({ jobs }) => jobsView(jobs));
-    });
+  addCommand(cron, "list [worker]", "List the jobs", "cron list api").action(
+    (worker: string | undefined, _flags: object, command: Command) => list(command, worker),
+  );
 
   withJobFlags(addCommand(cron, "add <worker> <text>", "Schedule a message", example)).action(
     async (worker: string, text: string, flags: JobFlags, command: Command) => {
-      const added = await withGateway((muster) => muster.cron.add({ ...fieldsOf(flags), worker, text }));
+      const fields = { ...fieldsOf(flags, true), worker, text };
+      const added = await withGateway((muster) => muster.cron.add(fields));
       await show(command, added, (job) => jobsView([job]));
     },
   );

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { connect } from "../../client/connect.ts";
+import { connect, type Muster } from "../../client/connect.ts";
 import { isAlive } from "../../client/locate.ts";
+import type { Output } from "../../protocol/operations.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import { musterHome } from "../../support/paths.ts";
 import { inert } from "../../support/terminal-text.ts";
@@ -10,17 +11,50 @@ import { addCommand, show, withGateway } from "../command.ts";
 /** A gateway that is embedded in another program stops, and its process stays. */
 const EXIT_MS = 1000;
 
-/** Returns whether there was a gateway to stop. */
-async function stopGateway(keepWorkers: boolean): Promise<boolean> {
+interface Status extends Omit<Output<"gateway.status">, "seq"> {
+  /** How many are in each state. */
+  workers: Record<string, number>;
+  warnings: string[];
+}
+
+/** Starts no gateway, and gives `undefined` when none runs. */
+async function ifRunning<T>(work: (muster: Muster) => Promise<T>): Promise<T | undefined> {
   try {
     const muster = await connect({ start: false });
-    const { pid } = await muster.gateway.stop({ keepWorkers }).finally(() => muster.close());
-    for (const deadline = Date.now() + EXIT_MS; !keepWorkers && isAlive(pid) && Date.now() < deadline;) await sleep(5);
-    return true;
+    return await work(muster).finally(() => muster.close());
   } catch (error) {
     if (codeOf(error) !== "gateway_not_running") throw error;
-    return false;
+    return undefined;
   }
+}
+
+async function statusOf(muster: Muster): Promise<Status> {
+  const [{ pid, url, home }, list] = await Promise.all([muster.gateway.status(), muster.workers.list()]);
+  const workers: Status["workers"] = {};
+  for (const state of list.workers.map((worker) => (worker.stale ? "unreachable" : worker.state)))
+    workers[state] = (workers[state] ?? 0) + 1;
+  return { pid, url, home, workers, warnings: list.warnings ?? [] };
+}
+
+async function showStatus(command: Command): Promise<void> {
+  const status = await ifRunning(statusOf);
+  if (!status)
+    return show(command, { running: false, home: musterHome() }, ({ home }) => [
+      inert(`No gateway is running for ${home}. Any command that needs one starts it.`),
+    ]);
+  const counts = Object.entries(status.workers).map(([state, amount]) => `${amount} ${state}`);
+  await show(command, { running: true, ...status }, ({ pid, url, home }) => [
+    inert(`The gateway of ${home} is running at ${url} (pid ${pid}).`),
+    `Workers: ${counts.join(", ") || "none"}.`,
+  ]);
+}
+
+/** Returns whether there was a gateway to stop. */
+async function stopGateway(keepWorkers: boolean): Promise<boolean> {
+  const { pid } = (await ifRunning((muster) => muster.gateway.stop({ keepWorkers }))) ?? {};
+  if (pid === undefined) return false;
+  for (const deadline = Date.now() + EXIT_MS; !keepWorkers && isAlive(pid) && Date.now() < deadline;) await sleep(5);
+  return true;
 }
 
 async function stopEverything(): Promise<boolean> {
@@ -33,6 +67,10 @@ async function stopEverything(): Promise<boolean> {
 }
 
 export function addGatewayCommands(program: Command): void {
+  addCommand(program, "status", "Say whether the gateway is running, and count its workers by state", "status").action(
+    (_flags: object, command: Command) => showStatus(command),
+  );
+
   addCommand(
     program,
     "serve",

@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
+import { fstatSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { messageOf, MusterError } from "../../protocol/errors.ts";
 import type { Table } from "../../support/records.ts";
 import { collect } from "../command.ts";
+import { warn } from "../output.ts";
 
 export interface MessageFlags {
   image?: string[];
@@ -37,10 +38,17 @@ async function readInput(): Promise<string> {
   }
 }
 
+/** As a shell's `|` or `<` leaves it. Node gives its children a socket. Nothing is read: the input may be another's. */
+function hasRedirectedInput(): boolean {
+  const input = fstatSync(0);
+  return input.isFIFO() || (input.isFile() && input.size > 0);
+}
+
 export async function messageFrom(
   text: string,
   { image, outputSchema }: MessageFlags,
 ): Promise<{ text: string; images?: string[]; outputSchema?: Table }> {
+  if (text !== "-" && hasRedirectedInput()) warn(["Standard input is not sent. To send it, give `-` as the message."]);
   return {
     text: text === "-" ? await readInput() : text,
     images: image,

@@ -33,7 +33,7 @@ export function addTerminalCommands(program: Command): void {
     "Run a command under a machine-wide permit, or list who holds and awaits one",
     "heavy -- npm test",
   )
-    .usage("[options] [-- command...]")
+    .usage("[options] [--] [command...]")
     .action(async (words: string[], _flags: object, command: Command) => {
       const { heavy } = await import("../heavy.ts");
       await heavy(words, command);

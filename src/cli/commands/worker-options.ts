@@ -7,8 +7,8 @@ export type WorkerFlags = Partial<WorkerOptions>;
 /** The flags that `hire` and `run` share. Each is named after its field in the protocol. */
 export function withWorkerOptions(command: Command): Command {
   return command
-    .option("--cwd <dir>", "the worker's folder (default: the current one)")
-    .option("--model <model>", "default: the one in your Codex config")
+    .option("-C, --cwd <dir>", "the worker's folder (default: the current one)")
+    .option("-m, --model <model>", "default: the one in your Codex config")
     .option("--trust", "trust the project for this worker: load its .codex config, servers and hooks")
     .addOption(
       new Option("--sandbox <mode>", "default: the one in your Codex config").choices([

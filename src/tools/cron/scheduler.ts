@@ -3,6 +3,7 @@ import { failureOf, MusterError } from "../../protocol/errors.ts";
 import type { Job, JobFields } from "../../protocol/tool-operations.ts";
 import type { JobRecord, JobStore } from "../../store/jobs.ts";
 import { newId } from "../../support/ids.ts";
+import { someOf } from "../../support/text.ts";
 import type { Worker } from "../../workers/worker.ts";
 import type { Services } from "../services.ts";
 
@@ -85,7 +86,13 @@ export class Scheduler {
   #get(id: string, by: Worker | undefined): JobRecord {
     const record = this.#jobs.get(id);
     if (record && (!by || by.id === record.workerId)) return record;
-    throw new MusterError("unknown_job", `There is no job "${id}". A one-off job is deleted when it has fired.`);
+    const named = this.list(by).flatMap((job) => (job.name === id ? job.id : []));
+    throw new MusterError(
+      "unknown_job",
+      named.length > 0
+        ? `"${id}" is a job's name. Give its id: ${someOf(named)}.`
+        : `There is no job "${id}". A one-off job is deleted when it has fired.`,
+    );
   }
 
   #changeable(id: string, by: Worker | undefined): JobRecord {
