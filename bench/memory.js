@@ -35,7 +35,7 @@ export async function memory(rig) {
     const threads = [];
     for (const host of hosts) threads.push(...(await warmThreads(host, TURNS / processes)));
     const pids = hosts.map(({ pid }) => pid);
-    return inFlight(rig, threads, pids).finally(() => Promise.all(hosts.map((host) => host.close())));
+    return inFlight(rig, threads, pids).finally(() => Promise.all(hosts.map(async (host) => host.close())));
   }
 
   const rows = { [FLOOR]: await raw(1), [`${AS_WORKER}, x10`]: await raw(TURNS, { setup }) };

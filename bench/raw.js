@@ -91,5 +91,10 @@ export async function startRaw(rig, { denies = true, setup } = {}) {
     return { threadId, turn };
   }
 
-  return { pid: child.pid, home, request, thread, close: () => child.kill("SIGKILL") && once(child, "exit") };
+  async function close() {
+    child.kill("SIGKILL");
+    await once(child, "exit");
+  }
+
+  return { pid: child.pid, home, request, thread, close };
 }

@@ -12,9 +12,10 @@ import { readExec } from "../src/exposure/code-mode.ts";
 import { fold } from "../src/exposure/declarations.ts";
 import { TraceReader } from "../src/exposure/trace/reader.ts";
 import { ShardDecoder } from "../src/exposure/trace/shard.ts";
+import { ZstdStream } from "../src/exposure/trace/zstd-stream.ts";
 import { wireKey, withWireNames } from "../src/exposure/wire-names.ts";
 import { conclusionFrom } from "../src/refresh/receipt.ts";
-import { inert, inertJson } from "../src/support/terminal-text.ts";
+import { inert, inertJson, oneLine } from "../src/support/terminal-text.ts";
 
 fc.configureGlobal({ seed: 20_270_102, numRuns: 150 });
 
@@ -116,8 +117,9 @@ test("wire names are distinct, legal, short enough, and do not depend on order",
   );
 });
 
+const rawBlock = (bytes) => Buffer.concat([Buffer.from(new Uint32Array([bytes.length << 3]).buffer, 0, 3), bytes]);
+
 test("a shard gives the same records however its bytes arrive", () => {
-  const rawBlock = (bytes) => Buffer.concat([Buffer.from(new Uint32Array([bytes.length << 3]).buffer, 0, 3), bytes]);
   const recordOf = ([id, body]) => {
     const header = Buffer.alloc(10);
     header.writeUInt16LE(Buffer.byteLength(id));
@@ -137,6 +139,26 @@ test("a shard gives the same records however its bytes arrive", () => {
       expect(read).toEqual(written);
     }),
   );
+});
+
+test("a frame gives each byte once while its window grows", () => {
+  const sizes = fc.array(fc.integer({ min: 1, max: 128 * 1024 }), { minLength: 30, maxLength: 60 });
+  fc.assert(
+    fc.property(sizes, fc.array(fc.nat()), (blockSizes, readCuts) => {
+      const blocks = blockSizes.map((size, index) => Buffer.alloc(size, index));
+      const frame = Buffer.concat([Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x68]), ...blocks.map(rawBlock)]);
+      const read = [];
+      const stream = new ZstdStream((bytes) => read.push(bytes));
+      for (const piece of pieces(frame, readCuts)) stream.push(piece);
+      expect(Buffer.concat(read).equals(Buffer.concat(blocks))).toBe(true);
+    }),
+    { numRuns: 20 },
+  );
+});
+
+test("text with long runs of spaces is made one line", () => {
+  const gap = " ".repeat(1_000_000);
+  expect(oneLine(`a${gap}b${gap}\n\tc`)).toBe(`a${gap}b c`);
 });
 
 test("a trace gives each answered request of its thread once, through partial lines and new readers", () => {

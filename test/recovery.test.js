@@ -184,6 +184,7 @@ test("retry notices are not progress, and are given as the reason", async () => 
   expect(await rig.muster.agent.wait({ runId: await send(rig) })).toMatchObject({
     status: "stalled",
     error: { message: expect.stringContaining("Reconnecting") },
+    warnings: [expect.stringMatching(/Codex is retrying.*Reconnecting/)],
   });
   expect(rig.model.requests.length).toBeGreaterThan(1);
 });

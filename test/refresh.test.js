@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -162,4 +163,20 @@ describe.each(LANES)("refresh on Codex $codex with $model", (lane) => {
     expect(readFileSync(workerConfigOf(rig), "utf8")).toBe(config);
     stranger.close();
   });
+});
+
+test("a receipt settles after megabytes of history, which the trace stores by reference to earlier requests", async () => {
+  const rig = await setUp();
+  rig.server("notes", { tools: ["find"] });
+  await rig.hire();
+  for (let turn = 0; turn < 6; turn++) {
+    await rig.turn([], { text: randomBytes(150_000).toString("base64") });
+    const { tools } = await rig.muster.workers.tools({ worker: "api" });
+    expect(tools.find(({ name }) => name === "find").exposure).toBe("direct");
+  }
+  rig.server("notes", { tools: ["find", "add"] });
+  const { id } = await rig.refresh();
+  await rig.turn();
+  expect(rig.lastRequest.bytes).toBeGreaterThan(1_000_000);
+  expect(await rig.muster.receipts.get({ id })).toMatchObject({ outcome: "refreshed", tools: { length: 8 } });
 });

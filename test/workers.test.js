@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { calling, declaredIn, exposures, howDeclared, LANES, setUp, shell, VERSIONS } from "./support/index.js";
 import { useBuiltInProvider } from "./support/providers.js";
@@ -287,4 +287,12 @@ test("a worktree keeps workers apart, and retire keeps whatever is not merged", 
     "muster/committed",
     "muster/dirty",
   ]);
+});
+
+test("a run fails with the cause when the folder of a live worker has gone", async () => {
+  const rig = await setUp();
+  await rig.hire("api", { cwd: dirname(rig.write("gone/file", "")) });
+  rmSync(join(rig.root, "gone"), { recursive: true });
+  expect(await rig.turn()).toMatchObject({ status: "failed", error: { code: "folder_not_found" } });
+  expect(rig.model.requests).toEqual([]);
 });

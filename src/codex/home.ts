@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { MusterError } from "../protocol/errors.ts";
 import { readText, replaceFile } from "../support/files.ts";
-import { tableOf, type Table } from "../support/records.ts";
+import { isTable, tableOf, type Table } from "../support/records.ts";
+import { shareRules } from "./allow-rules.ts";
 import type { Connection } from "./connection.ts";
 import { deriveConfig, type HomePlan, type OtherLayers } from "./derive.ts";
 import { readOwnerConfig, type OwnerConfig } from "./owner-config.ts";
+import { FULL_ACCESS, permissionsFor } from "./permissions.ts";
 import { readSettings, type Layer, type Settings } from "./settings.ts";
 
 /** Linked and never copied: tokens rotate, and the owner's later edits should apply. */
@@ -23,7 +25,6 @@ const SHARED = [
   "plugins",
   ".tmp",
   "prompts",
-  "rules",
 ];
 
 const NO_OTHER_LAYERS: OtherLayers = { above: [], below: [] };
@@ -57,6 +58,15 @@ export class DerivedHome {
       if (existsSync(source) && !lstatSync(link, { throwIfNoEntry: false })) symlinkSync(source, link);
     }
     this.#writeConfig(NO_OTHER_LAYERS);
+  }
+
+  /** Codex reads them when a thread opens. Where it never asks, a rule that allows still spares a command its refusal. */
+  shareRules(): void {
+    const { confinement, site } = this.plan;
+    const { values, home } = this.owner;
+    const isConfined = confinement !== undefined && permissionsFor([values], confinement).id !== FULL_ACCESS;
+    const neverAsks = values.approval_policy === "never" || isTable(values.approval_policy);
+    shareRules(home, site.home, isConfined && !neverAsks);
   }
 
   async complete(connection: Connection): Promise<Settings> {

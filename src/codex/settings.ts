@@ -90,6 +90,12 @@ export function profileOf({ layers }: Settings): string | undefined {
   return textOf(layers.find(({ isUser }) => isUser)?.values.default_permissions);
 }
 
+/** The profile is one of Codex's own, apart from Muster's denial, and not one that the owner wrote. */
+export function hasStockProfile(settings: Settings): boolean {
+  const id = profileOf(settings) ?? "";
+  return (textOf(tableOf(tableOf(settings.values.permissions)[id]).extends) ?? id).startsWith(":");
+}
+
 /**
  * The approval policy that a new thread would get, for one that has `present`: a resumed thread keeps its old one.
  * Codex also finds a project's trust by ways that are not followed here, so its strictest is never given up unasked.

@@ -12,6 +12,9 @@ import type { Worker } from "./worker.ts";
 /** Retries and the chatter of background commands say nothing about whether the turn is getting anywhere. */
 const PROGRESS = /^(turn\/|hook\/|thread\/tokenUsage|item\/(?!commandExecution\/outputDelta))/;
 
+const wordsOf = ({ message, additionalDetails }: v2.TurnError): string =>
+  [message, additionalDetails].filter(Boolean).join(": ");
+
 function markOf({ stream, data }: EventBody): string | undefined {
   if (stream === "assistant") return data.text === undefined ? undefined : `${data.id}:end`;
   return stream === "item" && "id" in data ? `${data.id}:${data.phase}` : undefined;
@@ -103,8 +106,7 @@ export class ActiveRun {
     else if (method === "item/started" || method === "item/completed")
       this.#noteItem(params.item, method === "item/started" ? "start" : "end");
     else if (method === "thread/tokenUsage/updated") this.#addUsage(params.tokenUsage.last);
-    else if (method === "error")
-      this.lastRetry = [params.error.message, params.error.additionalDetails].filter(Boolean).join(": ");
+    else if (method === "error") this.#noteTrouble(params);
     else this.#tell(eventOfNotification(notification));
   }
 
@@ -116,10 +118,7 @@ export class ActiveRun {
       if (!("status" in item && item.status === "inProgress")) this.#noteItem(item, "end");
     }
     if (turn.status === "inProgress") return;
-    const error = turn.error && {
-      code: "turn_failed",
-      message: [turn.error.message, turn.error.additionalDetails].filter(Boolean).join(": "),
-    };
+    const error = turn.error && { code: "turn_failed", message: wordsOf(turn.error) };
     this.finish(turn.status === "interrupted" && this.halt ? this.halt : { status: turn.status, error });
   }
 
@@ -150,6 +149,13 @@ export class ActiveRun {
       this.#worker.host.store.runs.setMessage(this.id, { text });
       this.update({ status: "running" });
     });
+  }
+
+  /** Codex retries a refused connection for ever, so its first notice is passed on. */
+  #noteTrouble({ error, willRetry }: v2.ErrorNotification): void {
+    const isFirst = this.lastRetry === undefined;
+    this.lastRetry = wordsOf(error);
+    if (isFirst && willRetry) this.warn(`A request to the model failed, and Codex is retrying. ${this.lastRetry}`);
   }
 
   #addUsage({ inputTokens, cachedInputTokens, outputTokens }: v2.TokenUsageBreakdown): void {

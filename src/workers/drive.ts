@@ -4,7 +4,7 @@ import { findMessage, type Thread } from "../codex/thread.ts";
 import { failureOf, MusterError } from "../protocol/errors.ts";
 import { within } from "../support/signal.ts";
 import type { ActiveRun } from "./active-run.ts";
-import type { Session } from "./session.ts";
+import { requireOwnFolder, type Session } from "./session.ts";
 import { unmetRequirements } from "./tool-view.ts";
 import { watch } from "./watchdog.ts";
 import type { Worker } from "./worker.ts";
@@ -52,6 +52,7 @@ async function send(worker: Worker, run: ActiveRun, { thread, controller }: Sess
     thread.changed.until(() => !thread.isActive || !thread.connection.isOpen, run.halting);
   await untilIdle();
   run.update({ status: "running" });
+  requireOwnFolder(worker);
   await awaitServers(worker, run, thread);
   await untilIdle();
   run.halting.throwIfAborted();

@@ -1,9 +1,11 @@
+import type { Connection } from "../codex/connection.ts";
 import { promptOf } from "../codex/prompts.ts";
 import type { Notification, ServerRequest, v2 } from "../codex/protocol.ts";
 import { MusterError } from "../protocol/errors.ts";
 import { digest } from "../support/ids.ts";
 import type { ToolResult } from "../tools/define.ts";
 import { failedResult, resultOf } from "../tools/invoke.ts";
+import { isApprovedByRule } from "./owner-rules.ts";
 import type { Worker } from "./worker.ts";
 
 interface TurnCalls {
@@ -38,14 +40,19 @@ export class RequestHandler {
     this.#worker = worker;
   }
 
-  async answer(request: ServerRequest): Promise<unknown> {
+  async answer(request: ServerRequest, connection: Connection): Promise<unknown> {
     if (request.method === "item/tool/call") return replyOf(await this.#callOnce(request.params).catch(failedResult));
     const { host, name, runs } = this.#worker;
-    const run = runs.current;
-    const prompt = promptOf(request, (itemId) => run?.changesOf(itemId) ?? []);
+    const prompt = promptOf(request, (itemId) => runs.current?.changesOf(itemId) ?? []);
     if (!prompt) throw new Error(`Muster does not support ${request.method}`);
     const id = this.#approvalId(request.id);
     this.#asked.set(id, "turnId" in request.params ? request.params.turnId : null);
+    // In doubt, the owner is asked.
+    const isApproved = await isApprovedByRule(this.#worker, request).catch(() => false);
+    if (!connection.isOpen) return undefined;
+    if (isApproved || !this.#asked.has(id))
+      return prompt.replyTo({ decision: this.#asked.delete(id) ? "accept" : "decline" });
+    const run = runs.current;
     const reply = host.approvals.ask({ id, worker: name, runId: run?.id ?? null }, prompt);
     this.#worker.quietly(() => run?.noteApprovals());
     try {
@@ -57,13 +64,12 @@ export class RequestHandler {
   }
 
   hear({ method, params }: Notification): void {
-    const { approvals, store } = this.#worker.host;
-    if (method === "serverRequest/resolved") approvals.withdraw(this.#approvalId(params.requestId));
+    if (method === "serverRequest/resolved") this.#withdraw(this.#approvalId(params.requestId));
     if (method !== "turn/completed") return;
     const turnId = params.turn.id;
-    for (const [id, askedIn] of this.#asked) if (askedIn === turnId) approvals.withdraw(id);
+    for (const [id, askedIn] of this.#asked) if (askedIn === turnId) this.#withdraw(id);
     this.#turns.get(turnId)?.abort.abort(new MusterError("cancelled", "The turn has ended."));
-    if (this.#turns.delete(turnId)) store.toolCalls.forgetTurn(this.#worker.id, turnId);
+    if (this.#turns.delete(turnId)) this.#worker.host.store.toolCalls.forgetTurn(this.#worker.id, turnId);
   }
 
   cancelAll(): void {
@@ -71,6 +77,11 @@ export class RequestHandler {
       abort.abort(new MusterError("cancelled", "The worker's process has ended."));
     this.#turns.clear();
     this.#asked.clear();
+  }
+
+  #withdraw(id: string): void {
+    this.#asked.delete(id);
+    this.#worker.host.approvals.withdraw(id);
   }
 
   /** Codex asks again with the same request id, so the approval keeps its id across gateways. */

@@ -21,9 +21,14 @@ export interface Session {
 
 type Prepare = (connection: Connection) => void;
 
-export function requireFolder(cwd: string): void {
+export function requireFolder(cwd: string, remedy = "Create it, or give an existing one with --cwd."): void {
   if (statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
-  throw new MusterError("folder_not_found", `${cwd} is not a folder. Create it, or give an existing one with --cwd.`);
+  throw new MusterError("folder_not_found", `${cwd} is not a folder. ${remedy}`);
+}
+
+/** Codex would run a turn in a folder that has gone, and fail each of its commands. */
+export function requireOwnFolder({ name, record }: Worker): void {
+  requireFolder(record.options.cwd, `Restore it, or retire ${name} and hire a worker in another.`);
 }
 
 export function homePlanOf(worker: Worker): HomePlan {
@@ -70,10 +75,11 @@ async function openThread(worker: Worker, connection: Connection, settings: Sett
 /** Starts a process from the owner's present config, and starts or resumes the worker's thread in it. */
 export async function launchSession(worker: Worker, prepare: Prepare): Promise<Session> {
   const { host, site, record } = worker;
-  requireFolder(record.options.cwd);
+  requireOwnFolder(worker);
   const command = codexCommand(host.config().codex.command, host.layout.home);
   const home = new DerivedHome(homePlanOf(worker));
   home.write();
+  home.shareRules();
   const { controller, connection } = await startController(
     { command, site, cwd: record.options.cwd, env: controllerEnv(worker) },
     prepare,

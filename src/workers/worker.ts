@@ -226,7 +226,7 @@ export class Worker {
   }
 
   #listenTo(connection: Connection): void {
-    connection.onRequest = (request) => this.#requests.answer(request);
+    connection.onRequest = (request) => this.#requests.answer(request, connection);
     connection.on("notification", (notification) => this.quietly(() => this.#hear(notification)));
     connection.on("fault", (error) => this.quietly(() => Promise.reject(error)));
     connection.on("close", () => {

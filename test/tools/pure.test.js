@@ -67,6 +67,8 @@ test("a script that counts as plain gives the words that bash would", () => {
     "$",
     "*",
     "~",
+    '"\\""',
+    '"\\$\\\\"',
     "#",
     "{",
     "!",

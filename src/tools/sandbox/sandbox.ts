@@ -9,7 +9,7 @@ import { MusterError } from "../../protocol/errors.ts";
 import { newId } from "../../support/ids.ts";
 import { resolvePath } from "../../support/paths.ts";
 import { clip } from "../../support/text.ts";
-import { controllerEnv } from "../../workers/tool-setup.ts";
+import { ruleCheckFor } from "../../workers/owner-rules.ts";
 import type { Worker } from "../../workers/worker.ts";
 import { workerOf } from "../arguments.ts";
 import type { ToolContext } from "../define.ts";
@@ -99,12 +99,7 @@ export class Sandbox {
 
   async requireAllowed(shell: string, script: string): Promise<void> {
     this.#requireNoApproval();
-    const objection = await ruleAgainst(shell, script, {
-      codex: this.codex,
-      env: { ...controllerEnv(this.worker), CODEX_HOME: this.worker.site.home },
-      settings: this.#thread.settings,
-      signal: this.#signal,
-    });
+    const objection = await ruleAgainst(shell, script, ruleCheckFor(this.worker, this.#thread.settings, this.#signal));
     if (objection) throw new MusterError("command_refused", objection);
   }
 

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { profileOf } from "../../codex/settings.ts";
+import { hasStockProfile } from "../../codex/settings.ts";
 import type { Run } from "../../protocol/entities.ts";
 import { MusterError } from "../../protocol/errors.ts";
 import { limits } from "../../protocol/limits.ts";
@@ -8,7 +8,6 @@ import { hasEnded } from "../../protocol/outcomes.ts";
 import type { RunRecord } from "../../store/runs.ts";
 import type { SpawnStore } from "../../store/spawns.ts";
 import { newId } from "../../support/ids.ts";
-import { tableOf, textOf } from "../../support/records.ts";
 import { clip } from "../../support/text.ts";
 import type { Worker } from "../../workers/worker.ts";
 import type { Services } from "../services.ts";
@@ -28,20 +27,13 @@ function resultOf({ status, reply, error }: Run): string {
   return clip(`${outcome}\n${reply ?? "There was no answer."}`, limits.reportChars - 100);
 }
 
-/** `read-only` replaces a profile of the owner's own, and with it whatever that profile keeps from being read. */
-function hasOwnProfile({ session }: Worker): boolean {
-  const id = session && profileOf(session.thread.settings);
-  if (!id) return true;
-  const base = textOf(tableOf(tableOf(session.thread.settings.values.permissions)[id]).extends) ?? id;
-  return !base.startsWith(":");
-}
-
 /** The lead's own options. Even a folder inside the lead's would widen them: `.git` is only protected from above. */
 function optionsFor(lead: Worker, { model, readOnly }: Task): WorkerOptions {
   const { options } = lead.record;
   if (realpathSync(options.cwd) !== options.cwd)
     throw new MusterError("forbidden", `${options.cwd} has been replaced by a link, so nobody is hired there.`);
-  if (readOnly && hasOwnProfile(lead))
+  // `read-only` would replace a profile of the owner's own, and with it whatever that keeps from being read.
+  if (readOnly && !(lead.session && hasStockProfile(lead.session.thread.settings)))
     throw new MusterError("forbidden", "The owner's permission profile cannot be narrowed here. Leave readOnly out.");
   return { ...options, model: model ?? lead.record.model, ...(readOnly && { sandbox: "read-only" }) };
 }
