@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { build } from "esbuild";
+import { isAbsolute, join } from "node:path";
+import { build } from "rolldown";
 
 /** On the path of every command or of the gateway's start, where resolving their many files would take most of the time. */
 const BUNDLED = [
@@ -12,16 +12,31 @@ const BUNDLED = [
   "fzstd",
   "p-limit",
   "p-timeout",
-  "pino",
   "raw-body",
   "smol-toml",
   "ws",
   "zod",
 ];
 
-function writeLicences({ inputs }) {
+/**
+ * Each file costs most of a millisecond to load, so what a start always needs is gathered. A chunk takes the modules
+ * that match and all that they import, less what an earlier chunk has.
+ */
+const CHUNKS = {
+  base: /package\.json$|src\/protocol\/(address|errors|limits|outcomes|paths|repeatable)\.ts|src\/support\/(files|image-type|paths|records|terminal-text|text)\.ts/,
+  client: /src\/client\//,
+  cli: /src\/cli\/program\.ts/,
+  codex: /src\/(codex|exposure)\//,
+  config: /src\/gateway\/config\.ts/,
+  database: /src\/store\/database\.ts/,
+  gateway: /src\/gateway\/(start|foreground)\.ts/,
+};
+
+function writeLicences(chunks) {
   const folders = new Set(
-    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+    chunks
+      .flatMap(({ moduleIds = [] }) => moduleIds.filter((id) => isAbsolute(id)))
+      .flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
   );
   const notices = [...folders].map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
@@ -57,9 +72,10 @@ function generateCodexTypes() {
 rmSync("dist", { recursive: true, force: true });
 generateCodexTypes();
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const external = Object.keys(dependencies).filter((name) => !BUNDLED.includes(name));
 // Every output lies directly in dist/, so code can find its sibling entry points by name.
-const { metafile } = await build({
-  entryPoints: {
+const { output } = await build({
+  input: {
     muster: "src/cli/main.ts",
     index: "src/index.ts",
     offline: "src/offline/index.ts",
@@ -67,23 +83,17 @@ const { metafile } = await build({
     "html-thread": "src/tools/web/html-thread.ts",
     "notes-server": "src/demo/notes-server.ts",
   },
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  // The CommonJS libraries among them call `require`.
-  banner: {
-    js: 'import { createRequire as requireAt } from "node:module"; const require = requireAt(import.meta.url);',
-  },
-  metafile: true,
-  // Less to parse at each start. Names stay, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
-  format: "esm",
+  external: (id) => external.some((name) => `${id}/`.startsWith(`${name}/`)),
+  // raw-body is only asked for bytes, and its tables of character sets would be half of the gateway.
+  resolve: { alias: { "iconv-lite": false } },
   platform: "node",
-  target: "node20",
-  logLevel: "warning",
+  transform: { target: "node20" },
+  preserveEntrySignatures: "allow-extension",
+  output: {
+    dir: "dist",
+    codeSplitting: { groups: Object.entries(CHUNKS).map(([name, test]) => ({ name, test })) },
+    comments: false,
+  },
 });
-writeLicences(metafile);
+writeLicences(output);
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });

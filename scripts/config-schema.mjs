@@ -1,19 +1,15 @@
 // Writes config.schema.json from the schema in the source. With --print, it prints it instead.
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build } from "rolldown";
 
 const root = new URL("..", import.meta.url);
-const { outputFiles } = await build({
-  entryPoints: [fileURLToPath(new URL("src/protocol/config.ts", root))],
-  bundle: true,
+const { output } = await build({
+  input: fileURLToPath(new URL("src/protocol/config.ts", root)),
   platform: "node",
-  format: "esm",
   write: false,
 });
-const { Config } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString("base64")}`
-);
+const { Config } = await import(`data:text/javascript;base64,${Buffer.from(output[0].code).toString("base64")}`);
 
 // Editors' TOML plug-ins read draft 7.
 const { $schema, ...schema } = Config.toJSONSchema({ io: "input", target: "draft-7" });

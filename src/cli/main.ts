@@ -17,13 +17,10 @@ process.stdout.on("error", (error) => {
 });
 
 const program = createProgram();
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (!(error instanceof CommanderError && error.exitCode === 0)) {
-    const failure = failureFrom(error);
-    if (program.opts().json) printJson({ error: failure });
-    else notice(`muster: ${failure.message}`, "red");
-    process.exitCode = 2;
-  }
-}
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError && error.exitCode === 0) return;
+  const failure = failureFrom(error);
+  if (program.opts().json) printJson({ error: failure });
+  else notice(`muster: ${failure.message}`, "red");
+  process.exitCode = 2;
+});

@@ -5,7 +5,7 @@ import { join } from "node:path";
 const PROTECTED = [".agents", ".aws", ".codex", ".git"];
 /** Codex runs a sandbox of its own just after a turn too. */
 const AFTER_TURN_MS = 2000;
-const FIRST_KNOWN_TIDY = "0.177.4";
+const FIRST_KNOWN_TIDY = [0, 177, 4];
 
 function mountTables(): string {
   const read = (pid: string): string => {
@@ -40,7 +40,8 @@ export class Placeholders {
   }
 
   afterTurn(version = ""): void {
-    const isTidy = version.localeCompare(FIRST_KNOWN_TIDY, "en", { numeric: true }) >= 0;
+    const differences = FIRST_KNOWN_TIDY.map((part, index) => Number.parseInt(version.split(".")[index] ?? "") - part);
+    const isTidy = (differences.find((difference) => difference !== 0) ?? 0) >= 0;
     if (!isTidy) this.#removeUnused();
     this.#timer = setTimeout(() => (isTidy ? this.#forgetMissing() : this.remove()), AFTER_TURN_MS).unref();
   }

@@ -7,11 +7,12 @@ function tell(message: { error?: Failure }): Promise<unknown> {
   return new Promise((done) => process.send?.(message, done));
 }
 
-try {
-  const gateway = await startGateway();
-  await tell({});
-  await serveUntilStopped(gateway);
-} catch (error) {
-  await tell({ error: failureOf(error) });
-  process.exit(2);
-}
+startGateway()
+  .then(async (gateway) => {
+    await tell({});
+    await serveUntilStopped(gateway);
+  })
+  .catch(async (error: unknown) => {
+    await tell({ error: failureOf(error) });
+    process.exit(2);
+  });

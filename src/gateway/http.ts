@@ -44,12 +44,8 @@ function requireLocalCaller({ headers: { host = "", origin } }: IncomingMessage)
 
 export async function readJson(request: IncomingMessage): Promise<unknown> {
   try {
-    const text = await getRawBody(request, {
-      limit: limits.requestBytes,
-      length: request.headers["content-length"],
-      encoding: "utf8",
-    });
-    return JSON.parse(text || "{}");
+    const bytes = await getRawBody(request, { limit: limits.requestBytes, length: request.headers["content-length"] });
+    return JSON.parse(new TextDecoder().decode(bytes) || "{}");
   } catch (cause) {
     if (tableOf(cause).status === 413)
       throw new MusterError("too_large", `A request may hold at most ${limits.requestBytes} bytes.`);

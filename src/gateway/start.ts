@@ -11,6 +11,7 @@ import { replaceFile } from "../support/files.ts";
 import { layoutOf, musterHome, type Layout } from "../support/paths.ts";
 import { within } from "../support/signal.ts";
 import { addBuiltInTools } from "../tools/built-in.ts";
+import { requireDeclarable } from "../tools/invoke.ts";
 import type { Services } from "../tools/services.ts";
 import { currentConfig } from "./config.ts";
 import { Credentials } from "./credentials.ts";
@@ -50,11 +51,13 @@ async function listen(server: Server, settings: SettingStore): Promise<string> {
   return `http://127.0.0.1:${port}`;
 }
 
+const loadFleet = (): Promise<typeof import("./fleet-endpoint.ts")> => import("./fleet-endpoint.ts");
+
 function fleetRoute(services: Services, credentials: Credentials): Routes["serveFleet"] {
   return async (request, response) => {
     const worker = services.roster.withId(credentials.workerIdOf(request));
     if (!worker) throw new MusterError("unauthorized", "This is not the token of a worker.");
-    const { serveFleet } = await import("./fleet-endpoint.ts");
+    const { serveFleet } = await loadFleet();
     await serveFleet(services, worker.caller, request, response);
   };
 }
@@ -95,9 +98,14 @@ export async function startGateway({
     const credentials = new Credentials(layout.token);
     const log = openLog(layout.log);
     const url = await listen(server, store.settings);
-    const fleet = { url: url + FLEET_PATH, tokenFor: (id: string) => credentials.tokenFor(id) };
+    const fleet = {
+      url: url + FLEET_PATH,
+      tokenFor: (id: string) => credentials.tokenFor(id),
+      prepare: () => void loadFleet().catch(() => {}),
+    };
     const services = assemble({ layout, env, config, log, store, fleet }, (...call) => dispatch(...call));
     const builtIn = addBuiltInTools(services);
+    tools.forEach(requireDeclarable);
     services.host.tools.add(...tools);
     const local = fenced(services, dispatchTo({ ...handlersFor(services, { url, stop }), ...builtIn.handlers }));
     const cluster = clustered && clusterModule?.clusterAround(services, local, clustered);

@@ -25,3 +25,8 @@ export function configured<Table>(table: Table | undefined): Table {
   if (table) return table;
   throw new MusterError("tool_unavailable", "Its back end has just been removed from the config.");
 }
+
+/** For a tool that reaches any address that the model chooses. */
+export function lackOfNetwork({ isOffline }: Caller): string | undefined {
+  return isOffline ? "This worker was hired with --no-network." : undefined;
+}

@@ -15,6 +15,8 @@ export interface Caller {
   name: string;
   /** The worker's folder. A guest has none. */
   cwd: string | null;
+  /** It was hired with `network: false`. */
+  isOffline?: boolean;
 }
 
 export interface ToolContext {
@@ -34,7 +36,7 @@ export interface ToolDefinition<Input extends z.ZodObject = z.ZodObject> {
   /** Two minutes, unless set. */
   timeoutMs?: number;
   /** What the owner has to configure first, if anything. Until then the tool is not advertised. */
-  needs?(config: Config): string | undefined;
+  needs?(config: Config, caller: Caller): string | undefined;
   /** A string reaches the model as it is, a `RichResult` as its parts, and anything else as JSON. */
   run(input: z.output<Input>, context: ToolContext): unknown;
 }

@@ -1,5 +1,5 @@
 import pTimeout from "p-timeout";
-import { failureOf, MusterError } from "../protocol/errors.ts";
+import { failureOf, messageOf, MusterError } from "../protocol/errors.ts";
 import { parseInput } from "../protocol/parse.ts";
 import type { Table } from "../support/records.ts";
 import { clip } from "../support/text.ts";
@@ -10,9 +10,22 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const MOST_RESULT_CHARS = 1024 * 1024;
 const MOST_IMAGE_BYTES = 10 * 1024 * 1024;
 
-export function inputSchemaOf(tool: Pick<ToolDefinition, "input">): Table {
-  const { $schema: _dialect, ...schema } = tool.input.toJSONSchema({ io: "input" });
+const schemas = new WeakMap<ToolDefinition["input"], Table>();
+
+export function inputSchemaOf({ input }: Pick<ToolDefinition, "input">): Table {
+  const { $schema: _dialect, ...schema } = schemas.get(input) ?? input.toJSONSchema({ io: "input" });
+  schemas.set(input, schema);
   return schema;
+}
+
+/** A schema that cannot be declared would otherwise fail every hire. */
+export function requireDeclarable(tool: ToolDefinition): void {
+  try {
+    if (inputSchemaOf(tool).type !== "object") throw new Error("it is not a z.object");
+  } catch (cause) {
+    const problem = `The input of the tool "${tool.name}" cannot be declared as JSON Schema: ${messageOf(cause)}.`;
+    throw new MusterError("invalid_tool", problem, { cause });
+  }
 }
 
 function limited(part: Content): Content {

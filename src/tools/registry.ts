@@ -1,7 +1,7 @@
 import type { Config } from "../protocol/config.ts";
-import { messageOf, MusterError } from "../protocol/errors.ts";
-import type { RichResult, ToolContext, ToolDefinition } from "./define.ts";
-import { inputSchemaOf, runTool } from "./invoke.ts";
+import { MusterError } from "../protocol/errors.ts";
+import type { Caller, RichResult, ToolContext, ToolDefinition } from "./define.ts";
+import { runTool } from "./invoke.ts";
 
 /** What Codex already does with tools of its own. */
 const WORKSPACE_TOOLS = new Set(["read", "write", "edit", "apply_patch", "exec", "process", "update_plan"]);
@@ -29,14 +29,13 @@ export class Registry {
       const twin = [...this.#tools.keys()].find((name) => name.replaceAll("-", "_") === tool.name.replaceAll("-", "_"));
       if (twin)
         throw new MusterError("invalid_tool", `The tool name "${tool.name}" clashes with "${twin}". Choose another.`);
-      requireDeclarable(tool);
       this.#tools.set(tool.name, tool);
     }
   }
 
-  available(): ToolDefinition[] {
+  available(caller: Caller): ToolDefinition[] {
     const config = this.#config();
-    return [...this.#tools.values()].filter(({ name }) => this.obstacleTo(name, config) === undefined);
+    return [...this.#tools.values()].filter(({ name }) => this.obstacleTo(name, caller, config) === undefined);
   }
 
   /** The tools that the profile allows, available or not. */
@@ -46,11 +45,11 @@ export class Registry {
   }
 
   /** Why a tool cannot be called now, if it cannot. */
-  obstacleTo(name: string, config = this.#config()): string | undefined {
+  obstacleTo(name: string, caller: Caller, config = this.#config()): string | undefined {
     const tool = this.#tools.get(name);
     if (config.codexDynamicToolsExclude.includes(name)) return "It is excluded by codexDynamicToolsExclude.";
     if (isLeftToCodex(name, config)) return "Under the native-first profile, Codex's own tool does this.";
-    return tool ? tool.needs?.(config) : "There is no such tool.";
+    return tool ? tool.needs?.(config, caller) : "There is no such tool.";
   }
 
   warnings(): string[] {
@@ -66,19 +65,9 @@ export class Registry {
 
   async call(name: string, input: unknown, context: ToolContext): Promise<RichResult> {
     const tool = this.#tools.get(name);
-    const obstacle = this.obstacleTo(name);
+    const obstacle = this.obstacleTo(name, context.caller);
     if (!tool || obstacle) throw new MusterError("tool_unavailable", `${name} cannot be called. ${obstacle}`);
     return runTool(tool, input, context);
-  }
-}
-
-/** A schema that cannot be declared would otherwise fail every hire. */
-function requireDeclarable(tool: ToolDefinition): void {
-  try {
-    if (inputSchemaOf(tool).type !== "object") throw new Error("it is not a z.object");
-  } catch (cause) {
-    const problem = `The input of the tool "${tool.name}" cannot be declared as JSON Schema: ${messageOf(cause)}.`;
-    throw new MusterError("invalid_tool", problem, { cause });
   }
 }
 

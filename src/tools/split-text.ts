@@ -4,7 +4,8 @@ export type Weigh = (char: string) => number;
 export const utf8Bytes: Weigh = (char) => (char.charCodeAt(0) < 0x80 ? 1 : Buffer.byteLength(char));
 
 const BREAKS = ["\n\n", "\n", " "];
-const graphemes = new Intl.Segmenter();
+/** Making one takes longer than loading all the tools. */
+let graphemes: Intl.Segmenter | undefined;
 
 function endOfFit(text: string, start: number, limit: number, weigh: Weigh): number {
   let [end, weight] = [start, 0];
@@ -22,6 +23,7 @@ function lengthToBreak(fit: string, following: string): number {
     const at = fit.lastIndexOf(mark);
     if (at >= fit.length / 2) return at + mark.length;
   }
+  graphemes ??= new Intl.Segmenter();
   return graphemes.segment(fit + following).containing(fit.length)?.index || fit.length;
 }
 

@@ -22,13 +22,13 @@ function instructionFor({ name, lead }: WorkerRecord, deferred: string[]): strin
 
 /** What a new thread is told of Muster: its dynamic tools, and who it is. */
 export async function advertise(
-  { host, record, site }: Worker,
+  { host, record, site, caller }: Worker,
   connection: Connection,
   settings: Settings,
 ): Promise<Advertisement> {
   // In doubt nothing is deferred: a declared tool costs tokens, and one that cannot be found is lost.
   const canSearch = await canSearchTools(connection, settings, site, record.options.model).catch(() => false);
-  const tools = host.tools.available().map((tool): v2.DynamicToolNamespaceTool => ({
+  const tools = host.tools.available(caller).map((tool): v2.DynamicToolNamespaceTool => ({
     type: "function",
     name: tool.name,
     description: tool.description,

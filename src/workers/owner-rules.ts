@@ -14,10 +14,11 @@ export function ruleCheckFor(worker: Worker, settings: Settings, signal: AbortSi
 /** Whether the request is for a command that the owner's own Codex would run unasked, by an `allow` rule. */
 export async function isApprovedByRule(worker: Worker, { method, params }: ServerRequest): Promise<boolean> {
   if (method !== "item/commandExecution/requestApproval") return false;
-  const { kind = "command", command, networkApprovalContext, additionalPermissions } = params;
+  const { kind, command, networkApprovalContext, additionalPermissions } = params;
   const { sandbox, network } = worker.record.options;
   const wasNarrowed = sandbox === "read-only" || network === false;
-  if (kind !== "command" || !command || networkApprovalContext || additionalPermissions || wasNarrowed) return false;
+  const isOrdinary = kind !== "humanCommand" && kind !== "writeStdin";
+  if (!isOrdinary || !command || networkApprovalContext || additionalPermissions || wasNarrowed) return false;
   // Codex repeats its open requests to a new gateway before the adoption is complete.
   const settings = (worker.session ?? (await worker.exclusive(() => worker.session)))?.thread.settings;
   if (!settings || !hasStockProfile(settings)) return false;

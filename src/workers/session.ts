@@ -80,6 +80,7 @@ export async function launchSession(worker: Worker, prepare: Prepare): Promise<S
   const home = new DerivedHome(homePlanOf(worker));
   home.write();
   home.shareRules();
+  setImmediate(() => host.fleet.prepare());
   const { controller, connection } = await startController(
     { command, site, cwd: record.options.cwd, env: controllerEnv(worker) },
     prepare,

@@ -11,8 +11,8 @@ const SEARCH_OWNER = "MUSTER_WEB_SEARCH";
 
 const inherited = new WeakMap<Session, Set<string>>();
 
-function searchOwnerOf({ host }: Worker): "muster" | "codex" {
-  return host.tools.obstacleTo("web_search") === undefined ? "muster" : "codex";
+function searchOwnerOf({ host, caller }: Worker): "muster" | "codex" {
+  return host.tools.obstacleTo("web_search", caller) === undefined ? "muster" : "codex";
 }
 
 /** A key that the owner's Codex config names too is `shared`: Codex needs it, and its commands do not. */

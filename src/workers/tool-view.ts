@@ -29,7 +29,7 @@ function mcpTools(record: ExposureRecord): Tool[] {
   });
 }
 
-function dynamicTools({ host, record: { dynamicTools: frozen } }: Worker, record: ExposureRecord): Tool[] {
+function dynamicTools({ host, caller, record: { dynamicTools: frozen } }: Worker, record: ExposureRecord): Tool[] {
   const started = new Map(frozen.map(({ name, isDeferred }) => [name, isDeferred]));
   const expected = [...new Set([...started.keys(), ...host.tools.namesInProfile()])].map((name) => ({
     server: DYNAMIC_SERVER,
@@ -40,7 +40,7 @@ function dynamicTools({ host, record: { dynamicTools: frozen } }: Worker, record
     cause: null,
   }));
   return judgeLatest(expected, record).map((tool) => {
-    const obstacle = host.tools.obstacleTo(tool.name);
+    const obstacle = host.tools.obstacleTo(tool.name, caller);
     if (!started.has(tool.name)) return absent(tool, obstacle ?? FROZEN);
     return obstacle ? absent(tool, `${obstacle} The thread still declares it, but calls are refused.`) : tool;
   });

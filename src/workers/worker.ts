@@ -58,7 +58,8 @@ export class Worker {
   }
 
   get caller(): Caller {
-    return { id: this.id, name: this.name, cwd: this.record.options.cwd };
+    const { cwd, network } = this.record.options;
+    return { id: this.id, name: this.name, cwd, isOffline: network === false };
   }
 
   get session(): Session | undefined {

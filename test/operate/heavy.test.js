@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { identify } from "../../src/support/processes.ts";
@@ -9,7 +9,9 @@ import { openTerminal } from "../support/terminal.js";
 
 async function machine(musterConfig) {
   const rig = await setUp({ musterConfig });
-  rig.env.MUSTER_HEAVY_DIR = join(rig.root, "line");
+  // Like the default, where a sandbox can write.
+  rig.env.MUSTER_HEAVY_DIR = mkdtempSync("/tmp/muster-line-");
+  onTestFinished(() => rmSync(rig.env.MUSTER_HEAVY_DIR, { recursive: true, force: true }));
   return rig;
 }
 

@@ -160,3 +160,18 @@ test("web_search explains each service's refusals", async () => {
   expect(await ask()).toContain("search.formats");
   expect(await ask()).toContain("bing: timeout");
 });
+
+test("a worker that was hired with no network has no tool that reaches an address of its choice", async () => {
+  const { rig, site } = await withSite({ "/": { body: ARTICLE } });
+  await rig.hire("offline", { network: false });
+  const fetching = ["mcp__fleet.call_tool", { name: "web_fetch", arguments: { url: site.url } }];
+  const [refusal, listing] = await calls(rig, [fetching, ["mcp__fleet.find_tools", {}]], { worker: "offline" });
+  expect([refusal, site.requests]).toEqual([expect.stringMatching(/tool_unavailable.*--no-network/), []]);
+  expect(listing + JSON.stringify(rig.model.requests[0].body)).not.toContain("web_fetch");
+  const { tools } = await rig.muster.workers.tools({ worker: "offline" });
+  expect(tools.filter(({ cause }) => cause?.includes("--no-network")).map(({ name }) => name)).toEqual([
+    "web_fetch",
+    "browser",
+  ]);
+  expect((await calls(rig, [fetching]))[0]).toContain("Guide");
+});

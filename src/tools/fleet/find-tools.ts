@@ -7,10 +7,10 @@ export const findTools = fleetTool({
   description: "List Muster's current tools, for call_tool.",
   input: z.object({ query: z.string().max(1000).optional() }),
   readOnly: true,
-  run({ query = "" }, _context, { host }) {
+  run({ query = "" }, { caller }, { host }) {
     const words = query.toLowerCase().match(/\S+/g) ?? [""];
     const found = host.tools
-      .available()
+      .available(caller)
       .filter(({ name, description }) => words.some((word) => `${name} ${description}`.toLowerCase().includes(word)));
     return {
       tools: found.map((tool) => ({

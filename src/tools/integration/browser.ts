@@ -1,3 +1,4 @@
+import { lackOfNetwork } from "../arguments.ts";
 import type { Browsers } from "../browser/browsers.ts";
 import { findChromium, NO_CHROMIUM } from "../browser/chromium.ts";
 import { BrowserInput } from "../browser/input.ts";
@@ -12,7 +13,8 @@ export function browser(services: Services, browsers: Browsers): ToolDefinition 
     description: `Use a web browser with cookies and tabs of your own. Most actions answer with a snapshot of the page, whose refs name elements for the next action. A screenshot is saved to a file that message can send. ${IMAGE_HINT}`,
     input: BrowserInput,
     defer: true,
-    needs: (config) => (findChromium(config.browser, services.host) ? undefined : NO_CHROMIUM),
+    needs: (config, caller) =>
+      lackOfNetwork(caller) ?? (findChromium(config.browser, services.host) ? undefined : NO_CHROMIUM),
     async run(input, { caller, signal }) {
       const result = await browsers.use(caller.id, signal, async (tabs) => {
         const { act } = await import("../browser/actions.ts");

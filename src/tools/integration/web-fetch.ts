@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { lackOfNetwork } from "../arguments.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import { inParts, partOf } from "../results.ts";
 import type { Services } from "../services.ts";
@@ -26,6 +27,7 @@ export function webFetch({ host }: Services): ToolDefinition {
     readOnly: true,
     defer: true,
     timeoutMs: 60_000,
+    needs: (_config, caller) => lackOfNetwork(caller),
     async run({ url, part, raw }, { caller, signal }) {
       const { web } = host.config();
       const key = JSON.stringify([caller.id, url, raw, web]);
