@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, MusterError } from "../protocol/errors.ts";
 import { ifPresent, readFrom } from "../support/files.ts";
-import { endProcesses, familyOf, identify, isRunning, type ProcessId } from "../support/processes.ts";
+import { endProcesses, familyOf, identify, isRunning, sessionOf, type ProcessId } from "../support/processes.ts";
 import { Connection } from "./connection.ts";
 import { MARK_VARIABLE, type Site } from "./site.ts";
 
@@ -129,6 +129,8 @@ export async function stopController(site: Site, controller: Controller | undefi
     const family = familyOf(controller.process);
     await endProcesses(family, "SIGTERM", DRAIN_MS);
     await endProcesses([...family, ...familyOf(controller.process)], "SIGKILL", KILL_MS);
+    // A sandbox that lost its parent while it was being set up waits for ever, and carries no mark.
+    await endProcesses(sessionOf(controller.process), "SIGKILL", KILL_MS);
   } else {
     await sweep([site]);
   }

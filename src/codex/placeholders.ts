@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
+import { existsSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
+import { procPids, readProc } from "../support/processes.ts";
 
 /** The folders that Codex's Linux sandbox protects, by mounting over them. It creates those that are missing. */
 const PROTECTED = [".agents", ".aws", ".codex", ".git"];
@@ -8,16 +9,8 @@ const AFTER_TURN_MS = 2000;
 const FIRST_KNOWN_TIDY = [0, 177, 4];
 
 function mountTables(): string {
-  const read = (pid: string): string => {
-    try {
-      return readFileSync(`/proc/${pid}/mountinfo`, "utf8");
-    } catch {
-      return "";
-    }
-  };
-  const tables = readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map(read)
+  const tables = procPids()
+    .map((pid) => readProc(`${pid}/mountinfo`))
     .join("");
   return tables.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
 }

@@ -10,6 +10,8 @@ export interface ProcessId {
 
 interface ProcessEntry extends ProcessId {
   parent: number;
+  /** Only known on Linux. */
+  session?: number;
 }
 
 interface ProcessTable {
@@ -21,7 +23,7 @@ interface ProcessTable {
 }
 
 /** A process can end, or be another user's, between any two reads. */
-function readProc(path: string): string {
+export function readProc(path: string): string {
   try {
     return readFileSync(`/proc/${path}`, "utf8");
   } catch {
@@ -31,14 +33,19 @@ function readProc(path: string): string {
 
 const bootId = readProc("sys/kernel/random/boot_id").trim();
 
+export const procPids = (): number[] =>
+  readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number);
+
 const procTable: ProcessTable = {
   entry(pid) {
     const stat = readProc(`${pid}/stat`);
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     if (!stat || fields[0] === "Z") return undefined;
-    return { pid, parent: Number(fields[1]), started: `${bootId}/${fields[19]}` };
+    return { pid, parent: Number(fields[1]), session: Number(fields[3]), started: `${bootId}/${fields[19]}` };
   },
-  all: () => readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && procTable.entry(Number(name))) || []),
+  all: () => procPids().flatMap((pid) => procTable.entry(pid) ?? []),
   environment: (pid) => readProc(`${pid}/environ`).split("\0"),
   environments: () => (pid) => procTable.environment(pid),
 };
@@ -93,6 +100,11 @@ export function familyOf(root: ProcessId | undefined, marks: ReadonlySet<string>
     for (const child of others) if (child.parent === member.pid) family.add(child);
   }
   return [...family];
+}
+
+/** What is left of the session of a leader that ended just now. Later, its pid may be another's. */
+export function sessionOf(leader: ProcessId): ProcessId[] {
+  return table.all().filter(({ session }) => session === leader.pid);
 }
 
 /** Signals those that still run, and waits at most `waitMs` for them to end. */
