@@ -1,6 +1,5 @@
-// node bench/cluster.js [turn] [scale]: the figures in docs/cluster.md. It needs nats-server and a build.
+// These need nats-server.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { availableParallelism, loadavg } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -8,6 +7,8 @@ import { stringify } from "smol-toml";
 import { startGateway } from "../dist/index.js";
 import { startNats, startProxy } from "../test/cluster/nats.js";
 import { Rig } from "../test/support/rig.js";
+import { turnOf } from "./hosts.js";
+import { interleave, median, report, timed } from "./support.js";
 
 const TURNS = 60;
 const NODE_COUNTS = [25, 50, 100];
@@ -15,15 +16,8 @@ const WORKERS_PER_NODE = 100;
 /** Three heartbeats. */
 const TRAFFIC_MS = 15_000;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const show = (label, value) => console.log(`${label.padEnd(62)}${value}`);
+const show = (label, value) => console.log(`  ${label.padEnd(62)}${value}`);
 const cleanUps = [];
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 async function kept(starting) {
   const started = await starting;
@@ -44,19 +38,10 @@ async function turn() {
   const { urls } = await kept(startNats({ count: 3 }));
   const [a, b] = [await machine("a", urls[0]), await machine("b", urls[1])];
   await Promise.all([a.hire(), b.hire()]);
-  const times = { api: [], "api@b": [] };
-  for (let round = -5; round < TURNS; round++) {
-    for (const worker of round % 2 ? ["api", "api@b"] : ["api@b", "api"]) {
-      const ms = await timed(async () => {
-        const { status } = await a.turn([], { worker });
-        if (status !== "completed") throw new Error(`A run was ${status}.`);
-      });
-      if (round >= 0) times[worker].push(ms);
-    }
-  }
-  const [local, remote] = Object.values(times).map(median);
-  show(`warm turn, median of ${TURNS}: local, remote`, `${local.toFixed(1)} ms, ${remote.toFixed(1)} ms`);
-  show("remote / local", (remote / local).toFixed(2));
+  const turnOn = (worker) => () => timed(() => turnOf(a.muster, worker));
+  const samplers = { local: turnOn("api"), "on another node": turnOn("api@b") };
+  await interleave(5, samplers);
+  report("Warm turn in a cluster", "ms", await interleave(TURNS, samplers));
 }
 
 /** A real gateway in this process, whose workers are parked copies of one record and have no Codex behind them. */
@@ -98,6 +83,7 @@ async function showListing(label, rig, isStale) {
 }
 
 async function scale() {
+  console.log("\nA cluster of simulated nodes");
   const { urls, servers } = await kept(startNats({ count: 3 }));
   const proxies = await Promise.all(servers.map((server) => kept(startProxy(server))));
   const carried = () => proxies.reduce((sum, { bytes }) => sum + bytes, 0);
@@ -124,12 +110,13 @@ async function scale() {
   await showListing("nodes gone", await machine("newcomer", urls), true);
 }
 
-console.log(`${availableParallelism()} cores, load average ${loadavg()[0].toFixed(1)} at the start`);
-const parts = { turn, scale };
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) {
+const clearingUp = (measure) => async () => {
   try {
-    await parts[name]();
+    await measure();
   } finally {
     for (const cleanUp of cleanUps.splice(0).toReversed()) await cleanUp();
   }
-}
+};
+
+export const remote = clearingUp(turn);
+export const nodes = clearingUp(scale);

@@ -1,24 +1,15 @@
-// One streamed answer to many WebSocket clients: node bench/events.js [events] [clients]
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { addressOf } from "../test/operate/clients.js";
 import { gatewayMegabytes, inPieces, tally } from "../test/operate/fan-out.js";
 import { Rig } from "../test/support/rig.js";
+import { cpuOf } from "./support.js";
 
-const [events = 10_000, clients = 50] = process.argv.slice(2).map(Number);
 /** Codex drops a connection that falls tens of thousands of pieces behind, so more than this takes several runs. */
 const PER_RUN = 10_000;
 
-/** From Linux's /proc, which counts in hundredths. */
-function gatewayCpuSeconds(rig) {
-  const fields = readFileSync(`/proc/${addressOf(rig).pid}/stat`, "utf8")
-    .split(") ")
-    .at(-1)
-    .split(" ");
-  return (Number(fields[11]) + Number(fields[12])) / 100;
-}
+const gatewayCpuSeconds = (rig) => cpuOf(addressOf(rig).pid) / 1000;
 
-async function measure(label, readers, stopped) {
+async function measure(events, readers, stopped) {
   const rig = await Rig.create({ modelOptions: { capture: false } });
   try {
     await rig.connect();
@@ -42,7 +33,7 @@ async function measure(label, readers, stopped) {
     peak = Math.max(peak, gatewayMegabytes(rig));
     const faults = all.reduce((sum, { outOfOrder }) => sum + outOfOrder, 0);
     console.log(
-      `${label}: ${seconds.toFixed(1)} s, gateway CPU ${(gatewayCpuSeconds(rig) - cpuBefore).toFixed(1)} s, ${faults} out of order, gateway RSS ${before.toFixed(0)} MB, at most ${peak.toFixed(0)} MB`,
+      `  ${events} events, ${readers} reading and ${stopped} stopped: ${seconds.toFixed(1)} s, gateway CPU ${(gatewayCpuSeconds(rig) - cpuBefore).toFixed(1)} s, ${faults} out of order, gateway RSS ${before.toFixed(0)} MB, at most ${peak.toFixed(0)} MB`,
     );
     for (const { socket } of all) socket.terminate();
   } finally {
@@ -50,6 +41,10 @@ async function measure(label, readers, stopped) {
   }
 }
 
-await measure(`${events} events, 1 client`, 1, 0);
-await measure(`${events} events, ${clients} clients`, clients, 0);
-await measure(`${events} events, 1 client and ${clients - 1} that never read`, 1, clients - 1);
+export async function fanOut() {
+  console.log("\nOne streamed answer to WebSocket clients");
+  await measure(10_000, 1, 0);
+  await measure(10_000, 50, 0);
+  await measure(10_000, 1, 49);
+  await measure(100_000, 10, 0);
+}

@@ -2,12 +2,20 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { PINNED, Rig } from "../test/support/rig.js";
-import { growth } from "./growth.js";
-import { loadPeers } from "./peers.js";
+import { check } from "./check.js";
+import { nodes, remote } from "./cluster.js";
+import { fanOut } from "./events.js";
+import { fifty, long, parked, stored } from "./growth.js";
 import { memory } from "./memory.js";
+import { loadPeers } from "./peers.js";
+import { bytes } from "./request-size.js";
 import { cold, hire, status } from "./starts.js";
 import { refresh, ten, tool, warm } from "./turns.js";
-const measures = { warm, tool, hire, cold, ten, memory, status, refresh };
+
+const measures = { warm, tool, hire, cold, ten, remote, bytes, memory, status, refresh, check };
+const growth = { long, parked, fifty, stored, events: fanOut, nodes };
+/** These read Linux's /proc. */
+const LINUX_ONLY = ["memory", "long", "parked", "fifty", "events"];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -26,7 +34,7 @@ const peers = values.peers ? await loadPeers() : {};
 console.log(
   `Codex ${values.codex}, ${values.model} (scripted), Node ${process.versions.node}, ${availableParallelism()} cores`,
 );
-for (const name of chosen) {
+for (const name of chosen.filter((each) => process.platform === "linux" || !LINUX_ONLY.includes(each))) {
   const rig = await Rig.create({ codex: values.codex, model: values.model, modelOptions: { capture: false } });
   try {
     await all[name](rig, peers);

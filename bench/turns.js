@@ -5,18 +5,29 @@ import { FLOOR, hostsFor, startMuster, turnAll, warmed, workerSetup } from "./ho
 import { startRaw } from "./raw.js";
 import { interleave, mapValues, report, timed } from "./support.js";
 
-const ROUNDS = 100;
+const BATCHES = 8;
+const ROUNDS = 20;
+
+/** Each batch has new processes and threads: two processes of one kind differ by a few per cent for all their life. */
+async function inBatches(starters, options, sample) {
+  const all = await mapValues(starters, () => []);
+  for (let batch = 0; batch < BATCHES; batch++) {
+    const { threads, close } = await warmed(starters, 1, options);
+    const samples = await interleave(ROUNDS, await mapValues(threads, (opened) => () => sample(opened[0])));
+    for (const [name, values] of Object.entries(samples)) all[name].push(...values);
+    await close();
+  }
+  return all;
+}
 
 export async function warm(rig, peers) {
-  const { threads, close } = await warmed(hostsFor(rig, peers, await workerSetup(rig)), 1);
-  const samplers = await mapValues(threads, (opened) => () => timed(opened[0].turn));
-  report("Warm turn", "ms", await interleave(ROUNDS, samplers));
-  await close();
+  const starters = hostsFor(rig, peers, await workerSetup(rig));
+  report("Warm turn", "ms", await inBatches(starters, {}, ({ turn }) => timed(turn)));
 }
 
 export async function tool(rig) {
   await once(fork(new URL("embedder.js", import.meta.url), { env: rig.env }), "message");
-  const { threads, close } = await warmed(hostsFor(rig, {}, await workerSetup(rig)), 1, { hasTool: true });
+  const starters = hostsFor(rig, {}, await workerSetup(rig));
   let [calledAt, answeredAt] = [0, 0];
   rig.model.script = (request) => {
     const now = performance.now();
@@ -29,9 +40,8 @@ export async function tool(rig) {
     answeredAt = now;
     return [say(result)];
   };
-  const samplers = await mapValues(threads, (opened) => () => opened[0].turn().then(() => answeredAt - calledAt));
-  report("Host tool round trip, from the model's call to its next request", "ms", await interleave(ROUNDS, samplers));
-  await close();
+  const samples = await inBatches(starters, { hasTool: true }, ({ turn }) => turn().then(() => answeredAt - calledAt));
+  report("Host tool round trip, from the model's call to its next request", "ms", samples);
 }
 
 export async function ten(rig, peers) {

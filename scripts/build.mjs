@@ -4,16 +4,21 @@ import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { build } from "rolldown";
 
-/** On the path of every command or of the gateway's start, where resolving their many files would take most of the time. */
+/**
+ * Most are on the path of every command or of the gateway's start, where resolving their many files would take most of
+ * the time. `mime` and `string-width` come only as ES modules.
+ */
 const BUNDLED = [
   "@modelcontextprotocol/node",
   "@modelcontextprotocol/server",
   "commander",
   "fzstd",
+  "mime",
   "p-limit",
   "p-timeout",
   "raw-body",
   "smol-toml",
+  "string-width",
   "ws",
   "zod",
 ];
@@ -91,9 +96,14 @@ const { output } = await build({
   preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",
+    // Node's loader of ES modules would add a fifth to a status command and to the gateway's start.
+    format: "cjs",
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "[name]-[hash].cjs",
     codeSplitting: { groups: Object.entries(CHUNKS).map(([name, test]) => ({ name, test })) },
     comments: false,
   },
 });
 writeLicences(output);
+for (const name of ["index", "offline"]) writeFileSync(`dist/${name}.js`, `export * from "./${name}.cjs";\n`);
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: "inherit" });

@@ -1,3 +1,4 @@
+import { fork } from "node:child_process";
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MusterError, type Failure } from "../protocol/errors.ts";
@@ -46,8 +47,7 @@ export async function awaitGateway(home: string, gone: Address | undefined, ms: 
 }
 
 async function spawnGateway(home: string, env: NodeJS.ProcessEnv): Promise<Failure | undefined> {
-  const { fork } = await import("node:child_process");
-  const child = fork(new URL("gateway-daemon.js", import.meta.url), {
+  const child = fork(new URL("gateway-daemon.cjs", import.meta.url), {
     cwd: "/",
     env: { ...env, MUSTER_HOME: home, CODEX_HOME: codexHome(env) },
     execArgv: [],

@@ -55,7 +55,7 @@ export async function openStage({ folder, atEnd }: Scratch, plan: StagePlan): Pr
   const muster = await connect({ env, start: false });
   atEnd(() => muster.close());
 
-  const script = fileURLToPath(new URL("notes-server.js", import.meta.url));
+  const script = fileURLToPath(new URL("notes-server.cjs", import.meta.url));
   const servers: Table = {};
   const serve: Stage["serve"] = (name, tools, settings) => {
     const toolFile = join(folder, `${name}.txt`);

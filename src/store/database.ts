@@ -74,8 +74,9 @@ export class Database {
     }
   }
 
-  run(sql: string, ...values: Value[]): void {
-    this.#explained(() => this.#prepared(sql).run(...values));
+  /** Returns how many rows were changed. */
+  run(sql: string, ...values: Value[]): number {
+    return Number(this.#explained(() => this.#prepared(sql).run(...values)).changes);
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {

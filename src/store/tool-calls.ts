@@ -17,14 +17,18 @@ export class ToolCallStore {
     this.#db = db;
   }
 
-  /** `undefined` for a new call; a null `result` for one that was begun and never finished. */
-  find(key: CallKey): { result: string | null } | undefined {
-    return this.#db.all<{ result: string | null }>(`SELECT result FROM tool_calls ${WHERE}`, ...valuesOf(key))[0];
+  /**
+   * Returns false for a call that was begun before. A power cut ends the controller too, and nothing is sent again:
+   * so none of this needs to be synced.
+   */
+  begin(key: CallKey): boolean {
+    return this.#db.run("INSERT OR IGNORE INTO tool_calls VALUES (?, ?, ?, NULL)", ...valuesOf(key)) > 0;
   }
 
-  // A power cut ends the controller too, and nothing is sent again: so none of this needs to be synced.
-  begin(key: CallKey): void {
-    this.#db.run("INSERT INTO tool_calls VALUES (?, ?, ?, NULL)", ...valuesOf(key));
+  /** `undefined` for a call that never finished. */
+  resultOf(key: CallKey): string | undefined {
+    const sql = `SELECT result FROM tool_calls ${WHERE}`;
+    return this.#db.all<{ result: string | null }>(sql, ...valuesOf(key))[0]?.result ?? undefined;
   }
 
   finish(key: CallKey, result: string): void {

@@ -74,7 +74,9 @@ export class ExposureTracker {
 
   readSoon(): void {
     if (!this.#live) return;
-    this.#timer ??= setTimeout(() => this.#worker.quietly(() => this.read()), READ_DELAY_MS).unref();
+    // News has to be read before its run ends, and that is best done while Codex is still at work.
+    const delay = this.awaitsEvidence ? 0 : READ_DELAY_MS;
+    this.#timer ??= setTimeout(() => this.#worker.quietly(() => this.read()), delay).unref();
   }
 
   /** News of the tools belongs to the run that brought it, and a worker with a queue is idle at no other time. */

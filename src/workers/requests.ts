@@ -72,9 +72,8 @@ export class RequestHandler {
     if (this.#turns.delete(turnId)) this.#worker.host.store.toolCalls.forgetTurn(this.#worker.id, turnId);
   }
 
-  cancelAll(): void {
-    for (const { abort } of this.#turns.values())
-      abort.abort(new MusterError("cancelled", "The worker's process has ended."));
+  cancelAll(reason: MusterError): void {
+    for (const { abort } of this.#turns.values()) abort.abort(reason);
     this.#turns.clear();
     this.#asked.clear();
   }
@@ -96,15 +95,17 @@ export class RequestHandler {
       inFlight: new Map<string, Promise<ToolResult>>(),
     };
     this.#turns.set(turnId, turn);
-    const signal = AbortSignal.any([turn.abort.signal, closing]);
+    closing.throwIfAborted();
+    const { signal } = turn.abort;
     const call = (): Promise<ToolResult> => resultOf(() => host.tools.call(tool, input, { caller, signal }));
     if (host.tools.isReadOnly(tool)) return call();
 
     const key = { workerId, turnId, callId };
-    const earlier = host.store.toolCalls.find(key);
-    if (earlier?.result) return JSON.parse(earlier.result) as ToolResult;
-    if (earlier) return turn.inFlight.get(callId) ?? failedResult(INTERRUPTED_CALL);
-    host.store.toolCalls.begin(key);
+    if (!host.store.toolCalls.begin(key)) {
+      const stored = host.store.toolCalls.resultOf(key);
+      if (stored !== undefined) return JSON.parse(stored) as ToolResult;
+      return turn.inFlight.get(callId) ?? failedResult(INTERRUPTED_CALL);
+    }
     const running = call();
     turn.inFlight.set(callId, running);
     const result = await running;

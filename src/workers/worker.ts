@@ -164,6 +164,7 @@ export class Worker {
         : new MusterError("gateway_stopped", "The gateway was stopped.");
     this.#closing.abort(reason);
     if (how === "detach") this.#disconnect();
+    this.#requests.cancelAll(reason);
     await this.runs.close(how, reason);
     if (how !== "detach") this.#disconnect();
     await this.exclusive(() => (how === "detach" ? this.#disconnect() : this.#stop()));
@@ -278,7 +279,7 @@ export class Worker {
     const { controller } = this.record;
     try {
       if (!controller) return;
-      this.#requests.cancelAll();
+      this.#requests.cancelAll(new MusterError("cancelled", "The worker's process has ended."));
       await stopController(this.site, controller === "launching" ? undefined : controller);
       this.exposure.deleteTrace();
       this.placeholders.remove();

@@ -8,7 +8,7 @@ import { stringify } from "smol-toml";
 import { connect, startGateway } from "../../dist/index.js";
 import { callTool, offlineConfig, packagedCodex, say, startScriptedModel, toolResults } from "../../dist/offline.js";
 
-export const CLI = fileURLToPath(new URL("../../dist/muster.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/muster.cjs", import.meta.url));
 const MCP_SERVER = fileURLToPath(new URL("mcp-server.js", import.meta.url));
 
 export const PINNED = "0.177.4";

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import type { lookup } from "node:dns";
-import { RequestError, Server } from "proxy-chain";
 import type { Config } from "../../protocol/config.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { proxyFor } from "../remote/http.ts";
@@ -19,6 +18,7 @@ export async function startGuardProxy(
   web: () => Config["web"],
   onRefusal: (reason: string) => void,
 ): Promise<GuardProxy> {
+  const { RequestError, Server } = await import("proxy-chain");
   const secret = randomUUID();
   const server = new Server({
     host: "127.0.0.1",

@@ -1,7 +1,5 @@
 // The entry point of a thread. Converting a large page takes seconds, which the gateway cannot spare.
 import { parentPort } from "node:worker_threads";
-import { Defuddle } from "defuddle/node";
-import { parseHTML } from "linkedom";
 
 export interface HtmlPage {
   html: string;
@@ -9,6 +7,7 @@ export interface HtmlPage {
 }
 
 async function convert({ html, url }: HtmlPage): Promise<string> {
+  const [{ Defuddle }, { parseHTML }] = await Promise.all([import("defuddle/node"), import("linkedom")]);
   // Unlike a browser, linkedom adds no tags that a page leaves out.
   const whole = /<html[\s>]/i.test(html) && /<body[\s>]/i.test(html) ? html : `<html><body>${html}</body></html>`;
   // With `useAsync`, it would ask other services about the page.

@@ -18,7 +18,9 @@ function takeThread(): Worker {
     return thread;
   }
   const options = { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: MOST_HEAP_MB } };
-  const thread: Worker = new Worker(new URL("html-thread.js", import.meta.url), options).on("error", () => end(thread));
+  const thread: Worker = new Worker(new URL("html-thread.cjs", import.meta.url), options).on("error", () =>
+    end(thread),
+  );
   return thread;
 }
 

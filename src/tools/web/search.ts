@@ -1,4 +1,3 @@
-import { parseHTML } from "linkedom";
 import { failureOf, MusterError } from "../../protocol/errors.ts";
 import type { Search } from "../../protocol/tool-config.ts";
 import { listOf, tableOf, textOf, textsOf } from "../../support/records.ts";
@@ -24,12 +23,6 @@ const LIMITER =
 
 const get = { method: "GET", headers: { accept: "application/json" } };
 
-/** Brave's text is HTML. */
-function plain(html: unknown): string {
-  const { document } = parseHTML(`<html><body>${textOf(html) ?? ""}</body></html>`);
-  return document.body.textContent ?? "";
-}
-
 /** Brave gives one figure for each window, the second's and the month's. A limit of 0 is no limit. */
 function braveWait({ headers }: Answer): number | undefined {
   const figures = (name: string): number[] => headers.get(`x-ratelimit-${name}`)?.split(",").map(Number) ?? [];
@@ -51,6 +44,10 @@ async function brave(apiUrl: string, key: string, asked: Query, signal: AbortSig
   const { type, web } = jsonOf(answer);
   if (type === undefined && web === undefined)
     throw new MusterError(NO_ANSWER, "Brave's answer is not a search result. The owner should check [search] apiUrl.");
+  const { parseHTML } = await import("linkedom");
+  // Brave's text is HTML.
+  const plain = (html: unknown): string =>
+    parseHTML(`<html><body>${textOf(html) ?? ""}</body></html>`).document.body.textContent ?? "";
   return listOf(tableOf(web).results)
     .map(tableOf)
     .map(({ title, url, description }) => ({
