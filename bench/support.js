@@ -24,15 +24,19 @@ export async function interleave(rounds, contenders) {
   return samples;
 }
 
-/** Prints medians, ranges, and each median's ratio to the first. */
+/**
+ * Prints medians, ranges, and the median ratio to the first contender's sample of the same round. A machine's speed
+ * drifts, which moves a ratio of two medians by more than the gaps that are measured.
+ */
 export function report(title, unit, samples) {
-  const floor = median(Object.values(samples)[0]);
+  const [floor] = Object.values(samples);
   const round = (value) => value.toFixed(value < 100 ? 1 : 0);
   console.log(`\n${title}`);
   for (const [name, values] of Object.entries(samples)) {
+    const ratio = median(values.map((value, index) => value / floor[index]));
     const range = values.length > 1 ? `${round(Math.min(...values))}-${round(Math.max(...values))}` : "";
     console.log(
-      `  ${name.padEnd(30)}${round(median(values)).padStart(8)} ${unit.padEnd(3)}${range.padStart(14)}  ${(median(values) / floor).toFixed(2)}x`,
+      `  ${name.padEnd(30)}${round(median(values)).padStart(8)} ${unit.padEnd(3)}${range.padStart(14)}  ${ratio.toFixed(2)}x`,
     );
   }
 }

@@ -58,7 +58,8 @@ describe.each(VERSIONS)("a worker on Codex $codex", ({ codex }) => {
     const before = [snapshotOf(rig.codexHome), snapshotOf(rig.project)];
 
     await rig.hire("api", { instructions: "HIRE-INSTRUCTIONS" });
-    expect((await rig.turn([shell("echo profile=$FROM_PROFILE")])).reply).toContain("profile=yes");
+    expect((await rig.turn([shell("echo profile=$FROM_PROFILE$_RJEM_MALLOC_CONF.")])).reply).toContain("profile=yes.");
+    expect((await rig.muster.gateway.logs({ worker: "api" })).lines.join()).not.toContain("jemalloc");
     for (const text of [
       "OWNER-BASE",
       "OWNER-DEVELOPER",

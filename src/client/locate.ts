@@ -50,7 +50,8 @@ async function spawnGateway(home: string, env: NodeJS.ProcessEnv): Promise<Failu
   const child = fork(new URL("gateway-daemon.cjs", import.meta.url), {
     cwd: "/",
     env: { ...env, MUSTER_HOME: home, CODEX_HOME: codexHome(env) },
-    execArgv: [],
+    // Its garbage is small and brief, and V8 would keep 17 MB more for it.
+    execArgv: ["--max-semi-space-size=2"],
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });

@@ -2,7 +2,7 @@ import { codexCommand } from "../codex/binary.ts";
 import type { ServerRequest } from "../codex/protocol.ts";
 import { isAllowedByRules, type RuleCheck } from "../codex/rules.ts";
 import { hasStockProfile, type Settings } from "../codex/settings.ts";
-import { controllerEnv } from "./tool-setup.ts";
+import { controllerEnv } from "./setup.ts";
 import type { Worker } from "./worker.ts";
 
 export function ruleCheckFor(worker: Worker, settings: Settings, signal: AbortSignal): RuleCheck {

@@ -10,7 +10,7 @@ import type { Thread } from "../codex/thread.ts";
 import { codeOf, messageOf, MusterError } from "../protocol/errors.ts";
 import { environmentOf } from "../support/processes.ts";
 import { advertise } from "./advertise.ts";
-import { controllerEnv, threadToolSettings, withToolSettings } from "./tool-setup.ts";
+import { controllerEnv, threadToolSettings, withCommandEnv } from "./setup.ts";
 import type { Worker } from "./worker.ts";
 
 /** A worker's process, and its thread in it. */
@@ -42,7 +42,7 @@ export function homePlanOf(worker: Worker): HomePlan {
     generations: record.generations,
     confinement: { deny: host.layout.home, sandbox, network },
     fleetUrl: host.fleet.url,
-    adjust: (config) => withToolSettings(worker, config),
+    adjust: (config) => withCommandEnv(worker, config),
   };
 }
 

@@ -18,7 +18,7 @@ import type { Host } from "./host.ts";
 import { RequestHandler } from "./requests.ts";
 import { RunQueue } from "./run-queue.ts";
 import { adoptSession, isOutdated, launchSession, type Session } from "./session.ts";
-import { hasStaleToolSetup } from "./tool-setup.ts";
+import { hasStaleToolSetup } from "./setup.ts";
 
 /** `detach` leaves the process and its turn to the next gateway. */
 export type Closing = "detach" | "stop" | "retire";

@@ -50,7 +50,7 @@ export class ZstdStream {
       decoded += block.length;
       if (decoded > this.#delivered) {
         this.#delivered = decoded;
-        this.#onData(Buffer.from(block));
+        this.#onData(Buffer.from(block.buffer, block.byteOffset, block.length));
       }
       if (isNarrowed && decoded > 2 ** this.#windowLog) throw new Outgrown();
     });

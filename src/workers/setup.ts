@@ -9,6 +9,10 @@ import type { Worker } from "./worker.ts";
 /** Records in the process itself whose search it was started with, so that a later gateway knows too. */
 const SEARCH_OWNER = "MUSTER_WEB_SEARCH";
 
+/** Codex's allocator keeps a cache for each of some thirty threads. Smaller ones save a fifth of its memory, and cost no time. */
+const ALLOCATOR = "_RJEM_MALLOC_CONF";
+const SMALL_CACHES = "tcache_max:1024,tcache_nslots_small_max:20";
+
 const inherited = new WeakMap<Session, Set<string>>();
 
 function searchOwnerOf({ host, caller }: Worker): "muster" | "codex" {
@@ -31,6 +35,7 @@ export function controllerEnv(worker: Worker): NodeJS.ProcessEnv {
   const { removed } = serviceKeys(worker);
   const kept = Object.entries(worker.host.env).filter(([name]) => !removed.includes(name));
   return {
+    [ALLOCATOR]: SMALL_CACHES,
     ...Object.fromEntries(kept),
     [SEARCH_OWNER]: searchOwnerOf(worker),
     // `muster heavy` cannot read Muster's config from inside the sandbox.
@@ -38,13 +43,15 @@ export function controllerEnv(worker: Worker): NodeJS.ProcessEnv {
   };
 }
 
-/** What Muster's tools change in a worker's derived Codex config. */
-export function withToolSettings(worker: Worker, config: Table): Table {
-  const { shared } = serviceKeys(worker);
-  if (shared.length === 0) return config;
+/** Blanks the variables that are meant for Codex and not for its commands. */
+export function withCommandEnv(worker: Worker, config: Table): Table {
+  const blanked = Object.fromEntries(serviceKeys(worker).shared.map((name) => [name, ""]));
   const policy = tableOf(config.shell_environment_policy);
-  const set = { ...tableOf(policy.set), ...Object.fromEntries(shared.map((name) => [name, ""])) };
-  return { ...config, shell_environment_policy: { ...policy, set } };
+  const allocator = worker.host.env[ALLOCATOR] === undefined && { [ALLOCATOR]: "" };
+  return {
+    ...config,
+    shell_environment_policy: { ...policy, set: { ...allocator, ...tableOf(policy.set), ...blanked } },
+  };
 }
 
 /** Set on the thread, because a trusted project's config ranks above the derived one. */
