@@ -5,7 +5,7 @@ export type { Gateway, GatewayOptions };
 export type { Approval, Receipt, Report, Run, Server, Tool, ToolView, Worker } from "./protocol/entities.ts";
 export { MusterError } from "./protocol/errors.ts";
 export type { MusterEvent } from "./protocol/events.ts";
-export { defineTool, RichResult, type Content, type ToolContext, type ToolDefinition } from "./tools/define.ts";
+export { defineTool, RichResult, type Content, type ToolContext, type ToolDefinition } from "./toolkit/define.ts";
 
 /** Runs the gateway of a home in this process. Programs that only `connect` never load it. */
 export async function startGateway(options?: GatewayOptions): Promise<Gateway> {

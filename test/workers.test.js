@@ -297,3 +297,10 @@ test("a run fails with the cause when the folder of a live worker has gone", asy
   expect(await rig.turn()).toMatchObject({ status: "failed", error: { code: "folder_not_found" } });
   expect(rig.model.requests).toEqual([]);
 });
+
+test("a hire names the servers that an untrusted project's worker is without", async () => {
+  const rig = await setUp();
+  rig.write("project/.codex/config.toml", '[mcp_servers.local]\ncommand = "true"\n');
+  expect((await rig.hire()).warnings).toEqual([expect.stringMatching(/left out: local\. --trust/)]);
+  expect((await rig.hire("trusting", { trust: true })).warnings).toEqual([]);
+});

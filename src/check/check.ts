@@ -8,13 +8,13 @@ import { codeOf, messageOf, MusterError } from "../protocol/errors.ts";
 import { readText } from "../support/files.ts";
 import { codexHome, layoutOf, musterHome } from "../support/paths.ts";
 import { textOf, type Table } from "../support/records.ts";
+import { withScratch } from "../support/scratch.ts";
 import { assess, unmet } from "./assess.ts";
 import { dryRun, type RunPlan } from "./dry-run.ts";
 import { configFindings } from "./findings/config.ts";
 import type { Context } from "./findings/context.ts";
 import { kindOf } from "./program.ts";
 import { bySeverity, finding, type CheckReport, type ModelReport } from "./report.ts";
-import { withScratch } from "./scratch.ts";
 import { Secrets } from "./secrets.ts";
 
 export interface CheckOptions {

@@ -9,7 +9,7 @@ import { startScriptedModel, type ScriptedModel } from "../offline/scripted-mode
 import type { Tool } from "../protocol/entities.ts";
 import { newId } from "../support/ids.ts";
 import type { Table } from "../support/records.ts";
-import type { Scratch } from "./scratch.ts";
+import type { Scratch } from "../support/scratch.ts";
 import { MOST_OUTPUT_TOKENS, Search } from "./search.ts";
 import type { Secrets } from "./secrets.ts";
 import { ServerWatch, type SeenServer } from "./servers.ts";

@@ -3,8 +3,8 @@ import type { Muster } from "../client/connect.ts";
 import type { Answer, Approval } from "../protocol/entities.ts";
 import { codeOf, messageOf } from "../protocol/errors.ts";
 import { oneLine } from "../support/terminal-text.ts";
-import { notice } from "./output.ts";
-import { approvalView } from "./views.ts";
+import { approvalView } from "../views/entities.ts";
+import { notice } from "../views/output.ts";
 
 type Ask = (question: string) => Promise<string>;
 

@@ -5,10 +5,10 @@ import { WorkerName } from "../protocol/entities.ts";
 import { codeOf } from "../protocol/errors.ts";
 import { parseInput } from "../protocol/parse.ts";
 import { tableOf } from "../support/records.ts";
-import type { ToolResult } from "../tools/define.ts";
+import type { ToolResult } from "../toolkit/define.ts";
+import { failedResult } from "../toolkit/invoke.ts";
 import { fleetTools } from "../tools/fleet/index.ts";
 import { fleetServer } from "../tools/fleet/server.ts";
-import { failedResult } from "../tools/invoke.ts";
 
 /** Lists the tools without a gateway, and looks for one at each call, so it rides out restarts. */
 export function serveBridge(guest: string): void {

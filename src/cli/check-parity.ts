@@ -4,9 +4,9 @@ import { compare } from "../check/parity/compare.ts";
 import { parseLane } from "../check/parity/lane.ts";
 import { runLane } from "../check/parity/run-lane.ts";
 import { messageOf, MusterError } from "../protocol/errors.ts";
+import { notice, paint, print, printJson, table } from "../views/output.ts";
 import { parityGrids, parityMarkdown } from "./check-markdown.ts";
 import { interruption } from "./interruption.ts";
-import { notice, paint, print, printJson, table } from "./output.ts";
 
 export interface ParityFlags {
   baseline: string;

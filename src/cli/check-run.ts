@@ -4,10 +4,10 @@ import { MusterError } from "../protocol/errors.ts";
 import type { Table } from "../support/records.ts";
 import { oneLine } from "../support/terminal-text.ts";
 import { someOf } from "../support/text.ts";
+import { notice, paint, print, printJson } from "../views/output.ts";
 import { checkMarkdown } from "./check-markdown.ts";
 import { checkView } from "./check-view.ts";
 import { interruption } from "./interruption.ts";
-import { notice, paint, print, printJson } from "./output.ts";
 
 export interface CheckFlags {
   model?: string[];

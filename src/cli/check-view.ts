@@ -2,8 +2,8 @@ import { bySeverity, idOf, isReachable, type CheckReport, type Finding, type Sev
 import type { Tool } from "../protocol/entities.ts";
 import { inert } from "../support/terminal-text.ts";
 import { count } from "../support/text.ts";
-import { paint, table, type Cell, type Style } from "./output.ts";
-import { EXPOSURE_STYLES } from "./views.ts";
+import { EXPOSURE_STYLES } from "../views/entities.ts";
+import { paint, table, type Cell, type Style } from "../views/output.ts";
 
 export interface Grid {
   header: string[];

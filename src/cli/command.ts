@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { connect, type Muster } from "../client/connect.ts";
-import { print, printJson, warn } from "./output.ts";
+import { print, printJson, warn } from "../views/output.ts";
 
 export function addCommand(parent: Command, usage: string, description: string, ...examples: string[]): Command {
   const help = examples.map((example) => `  muster ${example}`).join("\n");

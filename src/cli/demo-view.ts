@@ -1,10 +1,10 @@
-import { withScratch } from "../check/scratch.ts";
 import { demoSteps, type DemoStep } from "../demo/steps.ts";
 import { failureOf, type Failure } from "../protocol/errors.ts";
+import { withScratch } from "../support/scratch.ts";
 import { inert } from "../support/terminal-text.ts";
+import { receiptView, reportView, toolsView } from "../views/entities.ts";
+import { notice, paint, print, printJson } from "../views/output.ts";
 import { interruption } from "./interruption.ts";
-import { notice, paint, print, printJson } from "./output.ts";
-import { receiptView, reportView, toolsView } from "./views.ts";
 
 async function viewOf(
   { title, reply, tools, servers, receipt, reports = [], fact }: DemoStep,

@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { Queue, type Claim } from "../heavy/queue.ts";
 import { permitCount, runHeavy } from "../heavy/run.ts";
 import { oneLine } from "../support/terminal-text.ts";
+import { notice, printJson, table } from "../views/output.ts";
 import { show, wantsJson } from "./command.ts";
-import { notice, printJson, table } from "./output.ts";
 
 function tellWait(holders: Claim[], waitingAhead: number): void {
   const names = holders.map(({ command, pid, cwd }) => oneLine(`\`${command}\` (pid ${pid}, in ${cwd})`));

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { codeOf, failureOf, type Failure } from "../protocol/errors.ts";
-import { notice, printJson } from "./output.ts";
+import { notice, printJson } from "../views/output.ts";
 import { createProgram } from "./program.ts";
 
 function failureFrom(error: unknown): Failure {

@@ -3,10 +3,10 @@ import type { Run, Verbosity } from "../protocol/entities.ts";
 import type { MusterEvent } from "../protocol/events.ts";
 import { hasEnded } from "../protocol/outcomes.ts";
 import { inert } from "../support/terminal-text.ts";
+import { approvalView, howToAnswer, itemView } from "../views/entities.ts";
+import { notice, paint, print, printJson, warn } from "../views/output.ts";
 import { askOwner, hasTerminal } from "./ask.ts";
 import { blockersOf, type ApprovalChange } from "./blockers.ts";
-import { notice, paint, print, printJson, warn } from "./output.ts";
-import { approvalView, howToAnswer, itemView } from "./views.ts";
 
 export interface Watching {
   json: boolean;

@@ -3,7 +3,7 @@ import { connect, credsAuthenticator, type NatsConnection } from "@nats-io/trans
 import { serversOf, type ClusterConfig } from "../protocol/cluster.ts";
 import { messageOf, MusterError } from "../protocol/errors.ts";
 import { isInside, resolvePath } from "../support/paths.ts";
-import { reveal } from "../tools/secrets.ts";
+import { reveal } from "../toolkit/secrets.ts";
 
 const CONNECT_MS = 2000;
 /** Two that go unanswered end the connection, which is how a line that drops everything is noticed. */

@@ -1,5 +1,7 @@
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, MusterError } from "../protocol/errors.ts";
+import { ifPresent } from "../support/files.ts";
 import { listOf, tableOf, textOf, textsOf, type Table } from "../support/records.ts";
 import type { Connection } from "./connection.ts";
 import { FLEET_SERVER, fleetTaken, projectRootOf, type HomePlan } from "./derive.ts";
@@ -79,6 +81,13 @@ export function serverEntries({ values }: Settings): Map<string, Table> {
 export function fileOfServer({ layers }: Settings, server: string, key: string): string | null {
   const entryIn = (layer: Layer): unknown => (layer.skipped ? undefined : tableOf(layer.values.mcp_servers)[server]);
   return (layers.find((layer) => key in tableOf(entryIn(layer))) ?? layers.find(entryIn))?.file ?? null;
+}
+
+/** The servers of a layer that Codex skips because it does not trust the project. */
+export function skippedServersOf({ file, values, skipped }: Layer, ownerFile: string): string[] {
+  // Seen from the home folder, the owner's own config looks like a project's.
+  const [own, owners] = [file ?? "", ownerFile].map((path) => ifPresent(() => realpathSync(path)));
+  return skipped && file && own !== owners ? Object.keys(tableOf(values.mcp_servers)) : [];
 }
 
 export function fleetUrlOf(settings: Settings): string | undefined {

@@ -2,7 +2,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "smol-toml";
-import type { Scratch } from "../check/scratch.ts";
 import { connect, type Muster } from "../client/connect.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
 import { startGateway } from "../gateway/start.ts";
@@ -11,6 +10,7 @@ import { startScriptedModel, type ScriptedModel } from "../offline/scripted-mode
 import { newId } from "../support/ids.ts";
 import { endProcesses, familyOf } from "../support/processes.ts";
 import type { Table } from "../support/records.ts";
+import type { Scratch } from "../support/scratch.ts";
 
 export interface Stage {
   muster: Muster;

@@ -1,4 +1,4 @@
-import type { Scratch } from "../check/scratch.ts";
+import type { Scratch } from "../support/scratch.ts";
 import {
   callTool,
   lastUserText,

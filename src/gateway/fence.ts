@@ -4,10 +4,10 @@ import type { Services } from "../tools/services.ts";
 import { requireBelow } from "../tools/sessions/authority.ts";
 import type { Dispatch } from "./dispatch.ts";
 
-/**
- * Checks what a worker may do to another. It runs on the node of the other, which alone knows that one's lead by id.
- * A refresh has its fence inside, since a refused one leaves a receipt.
- */
+/** A hire for a lead on another node comes in that lead's name. A refresh has its fence inside, to leave a receipt. */
+const OPEN_TO_WORKERS = /^(workers\.(list|hire|refresh)|nodes\.(list|describe|invoke))$/;
+
+/** Checks what a worker may do to another. It runs on the node of the other, which alone knows that one's lead by id. */
 export function fenced(services: Services, dispatch: Dispatch): Dispatch {
   const { host, roster } = services;
   return async (operation, input, signal, actor) => {
@@ -15,11 +15,23 @@ export function fenced(services: Services, dispatch: Dispatch): Dispatch {
     const name = textOf(tableOf(input).worker) ?? "";
     const reading = (what: string): void =>
       requireBelow(services, { caller: { ...actor, cwd: null }, signal }, name, what);
-    if (operation === "workers.tools") reading("tool exposure");
-    if (operation === "receipts.list") reading("list of receipts");
-    if (operation === "agent.history" && host.config().sessions.history === "led") reading("history");
-    if (operation === "workers.retire" && roster.find(name)?.record.lead?.id !== actor.id)
-      throw new MusterError("forbidden", `You lead no worker named "${name}".`);
+    switch (operation) {
+      case "workers.tools":
+        reading("tool exposure");
+        break;
+      case "receipts.list":
+        reading("list of receipts");
+        break;
+      case "agent.history":
+        if (host.config().sessions.history === "led") reading("history");
+        break;
+      case "workers.retire":
+        if (roster.find(name)?.record.lead?.id !== actor.id)
+          throw new MusterError("forbidden", `You lead no worker named "${name}".`);
+        break;
+      default:
+        if (!OPEN_TO_WORKERS.test(operation)) throw new MusterError("forbidden", `${operation} is for the owner.`);
+    }
     return dispatch(operation, input, signal, actor);
   };
 }

@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { MusterError } from "../protocol/errors.ts";
+import type { Caller } from "../toolkit/define.ts";
 import { callFleetTool } from "../tools/fleet/index.ts";
 import { fleetServer } from "../tools/fleet/server.ts";
 import type { Services } from "../tools/services.ts";
-import type { Caller } from "../tools/define.ts";
 import { readJson } from "./http.ts";
 
 /** Serves one MCP request of a hired worker. It keeps no session, so a gateway restart breaks none. */

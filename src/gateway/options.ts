@@ -1,4 +1,4 @@
-import type { ToolDefinition } from "../tools/define.ts";
+import type { ToolDefinition } from "../toolkit/define.ts";
 
 export interface GatewayOptions {
   /** By default `MUSTER_HOME`, or `~/.muster`. */

@@ -5,7 +5,7 @@ import type { ParsedInput } from "../protocol/operations.ts";
 import { hasEnded } from "../protocol/outcomes.ts";
 import type { RunRecord } from "../store/runs.ts";
 import { newId } from "../support/ids.ts";
-import type { Caller } from "../tools/define.ts";
+import type { Caller } from "../toolkit/define.ts";
 import type { Host } from "../workers/host.ts";
 import type { Roster } from "../workers/roster.ts";
 import type { Worker } from "../workers/worker.ts";

@@ -1,6 +1,6 @@
 import { MusterError } from "../protocol/errors.ts";
+import type { Caller } from "../toolkit/define.ts";
 import type { Worker } from "../workers/worker.ts";
-import type { Caller } from "./define.ts";
 import type { Services } from "./services.ts";
 
 /** For a tool with several actions, whose one flat schema cannot say which action needs what. */

@@ -1,5 +1,6 @@
 import type { HandlersOf } from "../protocol/operations.ts";
 import type { toolOperations } from "../protocol/tool-operations.ts";
+import { hidingSecrets } from "../toolkit/secrets.ts";
 import { Browsers } from "./browser/browsers.ts";
 import { Scheduler } from "./cron/scheduler.ts";
 import { browser } from "./integration/browser.ts";
@@ -15,7 +16,6 @@ import { sessionsSpawn } from "./integration/sessions-spawn.ts";
 import { tts } from "./integration/tts.ts";
 import { webFetch } from "./integration/web-fetch.ts";
 import { webSearch } from "./integration/web-search.ts";
-import { hidingSecrets } from "./secrets.ts";
 import type { Services } from "./services.ts";
 import { applyPatch } from "./workspace/apply-patch.ts";
 import { edit } from "./workspace/edit.ts";

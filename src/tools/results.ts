@@ -1,7 +1,7 @@
 import { MusterError } from "../protocol/errors.ts";
 import { newId } from "../support/ids.ts";
 import { count } from "../support/text.ts";
-import { RichResult } from "./define.ts";
+import { RichResult } from "../toolkit/define.ts";
 import { splitText, utf8Bytes } from "./split-text.ts";
 
 /** Codex cuts the middle out of a result above about 40 kB. */

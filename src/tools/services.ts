@@ -1,9 +1,9 @@
 import type { Input, OperationName, Output } from "../protocol/operations.ts";
 import type { Refresher } from "../refresh/refresher.ts";
 import type { Post } from "../reports/post.ts";
+import type { ToolContext } from "../toolkit/define.ts";
 import type { Host } from "../workers/host.ts";
 import type { Roster } from "../workers/roster.ts";
-import type { ToolContext } from "./define.ts";
 
 /** The parts of a running gateway that its operations and its own tools act on. */
 export interface Services {

@@ -1,5 +1,5 @@
 import { emitKeypressEvents, type Interface, type Key as Keypress } from "node:readline";
-import { paint } from "../cli/output.ts";
+import { paint } from "../views/output.ts";
 import type { Key } from "./editor.ts";
 import type { Frame } from "./view.ts";
 

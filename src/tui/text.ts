@@ -1,6 +1,6 @@
 import stringWidth from "string-width";
-import type { Style } from "../cli/output.ts";
 import { inert, oneLine } from "../support/terminal-text.ts";
+import type { Style } from "../views/output.ts";
 
 export interface Span {
   text: string;

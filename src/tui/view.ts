@@ -1,5 +1,5 @@
-import { receiptStyle } from "../cli/views.ts";
 import { count } from "../support/text.ts";
+import { receiptStyle } from "../views/entities.ts";
 import { editorLine } from "./editor.ts";
 import { panes } from "./panes/index.ts";
 import { paneHeight } from "./panes/pane.ts";

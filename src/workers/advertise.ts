@@ -4,7 +4,7 @@ import type { v2 } from "../codex/protocol.ts";
 import type { Settings } from "../codex/settings.ts";
 import { DYNAMIC_SERVER } from "../exposure/verdicts.ts";
 import type { WorkerRecord } from "../store/workers.ts";
-import { inputSchemaOf } from "../tools/invoke.ts";
+import { inputSchemaOf } from "../toolkit/invoke.ts";
 import type { Worker } from "./worker.ts";
 
 interface Advertisement {

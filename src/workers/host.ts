@@ -3,7 +3,7 @@ import type { Observation } from "../exposure/declarations.ts";
 import type { Config } from "../protocol/config.ts";
 import type { Store } from "../store/store.ts";
 import type { Layout } from "../support/paths.ts";
-import type { Registry } from "../tools/registry.ts";
+import type { Registry } from "../toolkit/registry.ts";
 import type { ApprovalDesk } from "./approvals.ts";
 import type { Capacity } from "./capacity.ts";
 import type { RunLedger } from "./ledger.ts";

@@ -3,8 +3,8 @@ import { promptOf } from "../codex/prompts.ts";
 import type { Notification, ServerRequest, v2 } from "../codex/protocol.ts";
 import { MusterError } from "../protocol/errors.ts";
 import { digest } from "../support/ids.ts";
-import type { ToolResult } from "../tools/define.ts";
-import { failedResult, resultOf } from "../tools/invoke.ts";
+import type { ToolResult } from "../toolkit/define.ts";
+import { failedResult, resultOf } from "../toolkit/invoke.ts";
 import { isApprovedByRule } from "./owner-rules.ts";
 import type { Worker } from "./worker.ts";
 

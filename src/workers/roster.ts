@@ -1,7 +1,5 @@
 import { readdirSync, realpathSync, rmSync } from "node:fs";
 import { stopController, sweep } from "../codex/controller.ts";
-import { FULL_ACCESS } from "../codex/permissions.ts";
-import { profileOf } from "../codex/settings.ts";
 import { siteIn, type Site } from "../codex/site.ts";
 import { parseAddress } from "../protocol/address.ts";
 import { OWNER, type Worker as Description } from "../protocol/entities.ts";
@@ -14,6 +12,7 @@ import { newId } from "../support/ids.ts";
 import { codexHome, isInside, type Layout } from "../support/paths.ts";
 import type { Host } from "./host.ts";
 import { requireFolder } from "./session.ts";
+import { hiringWarnings } from "./warnings.ts";
 import { Worker } from "./worker.ts";
 import { addWorktree, removeWorktree } from "./worktree.ts";
 
@@ -22,9 +21,6 @@ export interface Hiring extends Partial<Pick<WorkerRecord, "lead" | "isOneOff">>
   options: WorkerOptions;
   worktree?: boolean;
 }
-
-const NO_SANDBOX =
-  "This worker has full access, so no sandbox keeps it from Muster's token, its database and other workers' homes.";
 
 /** The folders of all workers, also of those that a crash kept from being stored. */
 export function sitesOf(layout: Layout): Site[] {
@@ -157,10 +153,7 @@ export class Roster {
       }
       const { thread } = await worker.wake();
       worker.rest();
-      return {
-        worker,
-        warnings: [...(profileOf(thread.settings) === FULL_ACCESS ? [NO_SANDBOX] : []), ...this.#host.tools.warnings()],
-      };
+      return { worker, warnings: hiringWarnings(worker, thread.settings) };
     } catch (error) {
       await this.#dismiss(worker);
       throw error;

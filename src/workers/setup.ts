@@ -2,7 +2,7 @@ import { readOwnerConfig } from "../codex/owner-config.ts";
 import { namedVariables } from "../codex/settings.ts";
 import { environmentOf } from "../support/processes.ts";
 import { tableOf, type Table } from "../support/records.ts";
-import { secretVariables } from "../tools/secrets.ts";
+import { secretVariables } from "../toolkit/secrets.ts";
 import type { Session } from "./session.ts";
 import type { Worker } from "./worker.ts";
 

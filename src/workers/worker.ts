@@ -12,7 +12,7 @@ import type { EventBody } from "../protocol/events.ts";
 import { limits } from "../protocol/limits.ts";
 import type { WorkerRecord } from "../store/workers.ts";
 import { within } from "../support/signal.ts";
-import type { Caller } from "../tools/define.ts";
+import type { Caller } from "../toolkit/define.ts";
 import { ExposureTracker } from "./exposure.ts";
 import type { Host } from "./host.ts";
 import { RequestHandler } from "./requests.ts";

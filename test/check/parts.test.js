@@ -2,9 +2,9 @@ import { existsSync, mkdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { lossOf } from "../../src/check/schema-loss.ts";
-import { withScratch } from "../../src/check/scratch.ts";
 import { Secrets } from "../../src/check/secrets.ts";
 import { splitStream } from "../../src/check/transcript.ts";
+import { withScratch } from "../../src/support/scratch.ts";
 
 const seeded = { seed: 11, numRuns: 200 };
 

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { plainCommands } from "../../src/codex/plain-commands.ts";
 import { Config } from "../../src/protocol/config.ts";
+import { withoutSecrets } from "../../src/toolkit/secrets.ts";
 import { firstTimeOf, nextAfter, scheduleOf } from "../../src/tools/cron/schedule.ts";
-import { withoutSecrets } from "../../src/tools/secrets.ts";
 import { splitText, utf8Bytes } from "../../src/tools/split-text.ts";
 import { isListed, isPublicAddress } from "../../src/tools/web/guard.ts";
 

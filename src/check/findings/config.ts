@@ -1,8 +1,7 @@
-import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { serverEntries, type Layer } from "../../codex/settings.ts";
+import { serverEntries, skippedServersOf, type Layer } from "../../codex/settings.ts";
 import { tableNameOf } from "../../exposure/causes.ts";
-import { ifPresent, readText } from "../../support/files.ts";
+import { readText } from "../../support/files.ts";
 import { listOf, tableOf, textOf, type Table } from "../../support/records.ts";
 import { someOf } from "../../support/text.ts";
 import type { Facts } from "../dry-run.ts";
@@ -74,11 +73,10 @@ function unknownSettings({ file, values, skipped }: Layer, effective: Map<string
   });
 }
 
-function untrusted(context: Context, { file, values, skipped }: Layer, ownerFile: string): Finding[] {
-  const servers = Object.keys(tableOf(values.mcp_servers));
-  // Seen from the home folder, the owner's own config looks like a project's.
-  const isOwners = ifPresent(() => realpathSync(file ?? "")) === ifPresent(() => realpathSync(ownerFile));
-  if (!skipped || !file || isOwners || servers.length === 0) return [];
+function untrusted(context: Context, layer: Layer, ownerFile: string): Finding[] {
+  const { file, skipped } = layer;
+  const servers = skippedServersOf(layer, ownerFile);
+  if (!skipped || !file || servers.length === 0) return [];
   const project =
     /add (.+) as a trusted project|^(\/.+) is marked as untrusted/.exec(skipped)?.slice(1).find(Boolean) ??
     dirname(dirname(file));

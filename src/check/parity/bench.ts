@@ -2,7 +2,7 @@ import { openStage } from "../../demo/stage.ts";
 import { DYNAMIC_SERVER } from "../../exposure/verdicts.ts";
 import type { Tool } from "../../protocol/entities.ts";
 import { isDeclared } from "../../protocol/outcomes.ts";
-import type { Scratch } from "../scratch.ts";
+import type { Scratch } from "../../support/scratch.ts";
 import { MOST_OUTPUT_TOKENS, Search } from "../search.ts";
 import type { Lane } from "./lane.ts";
 import { ECHO_TOOL, runToEnd, type Bench } from "./scenarios.ts";

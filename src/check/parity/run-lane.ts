@@ -1,9 +1,9 @@
 import { DYNAMIC_SERVER, NATIVE_SERVER } from "../../exposure/verdicts.ts";
 import type { Tool } from "../../protocol/entities.ts";
 import { codeOf, messageOf } from "../../protocol/errors.ts";
+import { withScratch } from "../../support/scratch.ts";
 import { check } from "../check.ts";
 import { idOf, type Finding } from "../report.ts";
-import { withScratch } from "../scratch.ts";
 import { openBench, toolsOn } from "./bench.ts";
 import type { Lane } from "./lane.ts";
 import { SCENARIOS } from "./scenarios.ts";

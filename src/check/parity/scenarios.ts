@@ -6,7 +6,7 @@ import { callTool, say, toolResults } from "../../offline/items.ts";
 import { readText } from "../../support/files.ts";
 import { newId } from "../../support/ids.ts";
 import { clip } from "../../support/text.ts";
-import { defineTool } from "../../tools/define.ts";
+import { defineTool } from "../../toolkit/define.ts";
 
 /** A worker of one lane, with a `notes` server whose tools can be changed. */
 export interface Bench extends Omit<Stage, "serve"> {

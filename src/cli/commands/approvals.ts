@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { inert } from "../../support/terminal-text.ts";
+import { approvalView, howToAnswer } from "../../views/entities.ts";
 import { addCommand, show, withGateway } from "../command.ts";
-import { approvalView, howToAnswer } from "../views.ts";
 
 function collectAnswer(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
   const split = pair.indexOf("=");

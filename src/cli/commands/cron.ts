@@ -3,8 +3,8 @@ import { MusterError } from "../../protocol/errors.ts";
 import type { Job, JobFields, Schedule } from "../../protocol/tool-operations.ts";
 import { inert } from "../../support/terminal-text.ts";
 import { clip } from "../../support/text.ts";
+import { table } from "../../views/output.ts";
 import { addCommand, show, withGateway } from "../command.ts";
-import { table } from "../output.ts";
 
 interface JobFlags extends Pick<JobFields, "at" | "cron" | "timezone" | "name" | "text"> {
   in?: number;

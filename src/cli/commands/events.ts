@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { Input } from "../../protocol/operations.ts";
+import { printJson } from "../../views/output.ts";
 import { addCommand, withGateway } from "../command.ts";
-import { printJson } from "../output.ts";
 
 function seq(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give the `seq` of an event, or 0 for all that are kept.");

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { count } from "../../support/text.ts";
+import { reportView } from "../../views/entities.ts";
+import { notice } from "../../views/output.ts";
 import { addCommand, show, withGateway } from "../command.ts";
-import { notice } from "../output.ts";
-import { reportView } from "../views.ts";
 
 export function addInboxCommands(program: Command): void {
   const inbox = addCommand(

@@ -2,8 +2,8 @@ import { fstatSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { messageOf, MusterError } from "../../protocol/errors.ts";
 import type { Table } from "../../support/records.ts";
+import { warn } from "../../views/output.ts";
 import { collect } from "../command.ts";
-import { warn } from "../output.ts";
 
 export interface MessageFlags {
   image?: string[];

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { ClusterNode, CommandResult } from "../../protocol/nodes.ts";
 import { inert, oneLine } from "../../support/terminal-text.ts";
+import { notice, paint, table } from "../../views/output.ts";
 import { addCommand, show, wantsJson, withGateway } from "../command.ts";
-import { notice, paint, table } from "../output.ts";
 
 async function nodesView(nodes: ClusterNode[]): Promise<string[]> {
   const rows = nodes.map(({ name, isSelf, state, stale, load, codexVersion, lastSeen }) => [

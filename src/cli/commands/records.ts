@@ -1,8 +1,8 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { inert } from "../../support/terminal-text.ts";
+import { exchangeView } from "../../views/entities.ts";
+import { notice } from "../../views/output.ts";
 import { addCommand, show, withGateway } from "../command.ts";
-import { notice } from "../output.ts";
-import { exchangeView } from "../views.ts";
 
 function amount(text: string): number {
   if (!/^0*[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number, 1 or more.");

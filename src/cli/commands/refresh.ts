@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { isFault } from "../../protocol/outcomes.ts";
+import { receiptStyle, receiptView, toolsView } from "../../views/entities.ts";
+import { notice, table } from "../../views/output.ts";
 import { addCommand, collect, show, withGateway } from "../command.ts";
-import { notice, table } from "../output.ts";
-import { receiptStyle, receiptView, toolsView } from "../views.ts";
 
 interface RefreshFlags {
   server?: string[];

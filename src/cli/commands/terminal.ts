@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { MusterError } from "../../protocol/errors.ts";
+import { printJson } from "../../views/output.ts";
 import { addCommand, wantsJson } from "../command.ts";
-import { printJson } from "../output.ts";
 
 function requireTerminal(command: Command, instead: string): void {
   if (process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb") return;

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { inert } from "../../support/terminal-text.ts";
+import { toolsView, workersView } from "../../views/entities.ts";
+import { paint } from "../../views/output.ts";
 import { addCommand, show, withGateway } from "../command.ts";
-import { paint } from "../output.ts";
-import { toolsView, workersView } from "../views.ts";
 import { withWorkerOptions, type WorkerFlags } from "./worker-options.ts";
 
 export function addWorkerCommands(program: Command): void {

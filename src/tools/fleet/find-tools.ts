@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { inputSchemaOf } from "../invoke.ts";
+import { inputSchemaOf } from "../../toolkit/invoke.ts";
 import { fleetTool } from "./fleet-tool.ts";
 
 export const findTools = fleetTool({

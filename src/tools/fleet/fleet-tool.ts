@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Id } from "../../protocol/fields.ts";
 import { limits } from "../../protocol/limits.ts";
-import type { ToolContext, ToolDefinition } from "../define.ts";
+import type { ToolContext, ToolDefinition } from "../../toolkit/define.ts";
 import type { Services } from "../services.ts";
 
 /** Declared apart from any gateway, so that the stdio bridge can list it while there is none. */

@@ -1,6 +1,6 @@
 import { MusterError } from "../../protocol/errors.ts";
-import type { ToolContext, ToolResult } from "../define.ts";
-import { resultOf, runTool } from "../invoke.ts";
+import type { ToolContext, ToolResult } from "../../toolkit/define.ts";
+import { resultOf, runTool } from "../../toolkit/invoke.ts";
 import type { Services } from "../services.ts";
 import { callTool } from "./call-tool.ts";
 import { findTools } from "./find-tools.ts";

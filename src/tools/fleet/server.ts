@@ -1,7 +1,7 @@
 import { Server, type Tool } from "@modelcontextprotocol/server";
 import { version } from "../../../package.json";
-import type { ToolResult } from "../define.ts";
-import { inputSchemaOf } from "../invoke.ts";
+import type { ToolResult } from "../../toolkit/define.ts";
+import { inputSchemaOf } from "../../toolkit/invoke.ts";
 import { fleetTools } from "./index.ts";
 
 export type FleetCall = (name: string, input: unknown, signal: AbortSignal) => Promise<ToolResult>;

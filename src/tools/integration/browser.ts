@@ -1,8 +1,8 @@
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { lackOfNetwork } from "../arguments.ts";
 import type { Browsers } from "../browser/browsers.ts";
 import { findChromium, NO_CHROMIUM } from "../browser/chromium.ts";
 import { BrowserInput } from "../browser/input.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import { openMedia } from "../media/folder.ts";
 import { IMAGE_HINT, withImage } from "../results.ts";
 import type { Services } from "../services.ts";

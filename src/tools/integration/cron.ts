@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { jobFields } from "../../protocol/tool-operations.ts";
 import { clip } from "../../support/text.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { required, workerOf } from "../arguments.ts";
 import type { Scheduler } from "../cron/scheduler.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import type { Services } from "../services.ts";
 
 export function cron(services: Services, scheduler: Scheduler): ToolDefinition {

@@ -2,9 +2,9 @@ import * as z from "zod";
 import { version } from "../../../package.json";
 import type { Receipt, Tool } from "../../protocol/entities.ts";
 import { Id } from "../../protocol/fields.ts";
+import { defineTool, type ToolContext, type ToolDefinition } from "../../toolkit/define.ts";
+import { withoutSecrets } from "../../toolkit/secrets.ts";
 import { required } from "../arguments.ts";
-import { defineTool, type ToolContext, type ToolDefinition } from "../define.ts";
-import { withoutSecrets } from "../secrets.ts";
 import type { Services } from "../services.ts";
 
 const RECEIPTS = 5;

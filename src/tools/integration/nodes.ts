@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { required } from "../arguments.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import type { Services } from "../services.ts";
 
 export function nodes(services: Services): ToolDefinition {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Id } from "../../protocol/fields.ts";
 import { clip } from "../../support/text.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { PART_BYTES } from "../results.ts";
 import type { Services } from "../services.ts";
 

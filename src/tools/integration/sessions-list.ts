@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import type { Services } from "../services.ts";
 
 export function sessionsList(services: Services): ToolDefinition {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Id } from "../../protocol/fields.ts";
 import { within } from "../../support/signal.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { letter } from "../fleet/fleet-tool.ts";
 import type { Services } from "../services.ts";
 

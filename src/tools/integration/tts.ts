@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
+import { lackOf } from "../../toolkit/secrets.ts";
 import { configured } from "../arguments.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import { openMedia } from "../media/folder.ts";
 import { copyTo, describeSaved } from "../media/save.ts";
-import { lackOf } from "../secrets.ts";
 import type { Services } from "../services.ts";
 
 export function tts(services: Services): ToolDefinition {

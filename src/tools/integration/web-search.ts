@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
+import { lackOf } from "../../toolkit/secrets.ts";
 import { configured } from "../arguments.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import { untrusted } from "../results.ts";
-import { lackOf } from "../secrets.ts";
 import type { Services } from "../services.ts";
 
 export function webSearch({ host }: Services): ToolDefinition {

@@ -2,7 +2,7 @@ import { mkdir, readdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { MusterError } from "../../protocol/errors.ts";
 import { newId } from "../../support/ids.ts";
-import type { Caller } from "../define.ts";
+import type { Caller } from "../../toolkit/define.ts";
 import type { Services } from "../services.ts";
 
 const MOST_BYTES = 1024 * 1024 * 1024;

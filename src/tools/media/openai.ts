@@ -2,8 +2,8 @@ import type { Config } from "../../protocol/config.ts";
 import { MusterError } from "../../protocol/errors.ts";
 import { imageTypeOf } from "../../support/image-type.ts";
 import { listOf, tableOf, textOf } from "../../support/records.ts";
+import { bearer } from "../../toolkit/secrets.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER } from "../remote/service.ts";
-import { bearer } from "../secrets.ts";
 
 interface Access {
   env: NodeJS.ProcessEnv;

@@ -1,5 +1,5 @@
 import { messageOf } from "../../protocol/errors.ts";
-import type { ToolContext } from "../define.ts";
+import type { ToolContext } from "../../toolkit/define.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { FilePath } from "../sandbox/text-files.ts";
 import type { Services } from "../services.ts";

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import mime from "mime";
 import { MusterError } from "../../protocol/errors.ts";
 import { isInside, resolvePath } from "../../support/paths.ts";
-import type { ToolContext } from "../define.ts";
+import type { ToolContext } from "../../toolkit/define.ts";
 import { mediaFolderOf } from "../media/folder.ts";
 import { MOST_FILE_BYTES, Sandbox } from "../sandbox/sandbox.ts";
 import type { Services } from "../services.ts";

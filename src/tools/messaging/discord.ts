@@ -1,7 +1,7 @@
 import { version } from "../../../package.json";
 import type { TargetOf } from "../../protocol/tool-config.ts";
+import { reveal } from "../../toolkit/secrets.ts";
 import { callService, endpoint, jsonOf, type ServiceCall } from "../remote/service.ts";
-import { reveal } from "../secrets.ts";
 import { formOf, messagesOf, type Dispatch, type Part } from "./parts.ts";
 
 const MOST_CHARS = 2000;

@@ -1,8 +1,8 @@
 import { codeOf, messageOf, MusterError } from "../../protocol/errors.ts";
 import type { TargetOf } from "../../protocol/tool-config.ts";
 import { textOf, type Table } from "../../support/records.ts";
+import { bearer } from "../../toolkit/secrets.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER, type ServiceCall } from "../remote/service.ts";
-import { bearer } from "../secrets.ts";
 import { messagesOf, type Attachment, type Dispatch, type Part } from "./parts.ts";
 
 const MOST_CHARS = 4000;

@@ -1,6 +1,6 @@
 import type { TargetOf } from "../../protocol/tool-config.ts";
+import { bearer, reveal } from "../../toolkit/secrets.ts";
 import { callService } from "../remote/service.ts";
-import { bearer, reveal } from "../secrets.ts";
 import { withoutMentions, WORD_JOINER, type Dispatch, type Part } from "./parts.ts";
 
 export function webhookParts(

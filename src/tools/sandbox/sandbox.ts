@@ -9,10 +9,10 @@ import { MusterError } from "../../protocol/errors.ts";
 import { newId } from "../../support/ids.ts";
 import { resolvePath } from "../../support/paths.ts";
 import { clip } from "../../support/text.ts";
+import type { ToolContext } from "../../toolkit/define.ts";
 import { ruleCheckFor } from "../../workers/owner-rules.ts";
 import type { Worker } from "../../workers/worker.ts";
 import { workerOf } from "../arguments.ts";
-import type { ToolContext } from "../define.ts";
 import type { Services } from "../services.ts";
 
 export const MOST_FILE_BYTES = 25 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { OWNER } from "../../protocol/entities.ts";
 import { MusterError } from "../../protocol/errors.ts";
+import type { Caller, ToolContext } from "../../toolkit/define.ts";
 import type { Worker } from "../../workers/worker.ts";
-import type { Caller, ToolContext } from "../define.ts";
 import type { Services } from "../services.ts";
 
 /** The id of the worker that hired this one, if it was not an owner: that of another node is stored as a lead. */

@@ -2,9 +2,9 @@ import { failureOf, MusterError } from "../../protocol/errors.ts";
 import type { Search } from "../../protocol/tool-config.ts";
 import { listOf, tableOf, textOf, textsOf } from "../../support/records.ts";
 import { clip } from "../../support/text.ts";
+import { reveal } from "../../toolkit/secrets.ts";
 import type { Answer } from "../remote/http.ts";
 import { callService, endpoint, jsonOf, NO_ANSWER } from "../remote/service.ts";
-import { reveal } from "../secrets.ts";
 
 export interface Query {
   query: string;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { Argument } from "../sandbox/text-files.ts";
 import type { Services } from "../services.ts";

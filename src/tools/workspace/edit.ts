@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { MusterError } from "../../protocol/errors.ts";
 import { count } from "../../support/text.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { FilePath, textOfFile } from "../sandbox/text-files.ts";
 import type { Services } from "../services.ts";

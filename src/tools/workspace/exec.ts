@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { ShellSession } from "../sandbox/shell-session.ts";
 import { Argument, FilePath } from "../sandbox/text-files.ts";

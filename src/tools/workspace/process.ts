@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { MusterError } from "../../protocol/errors.ts";
 import { clip } from "../../support/text.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { required, workerOf } from "../arguments.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import { sessionsOf } from "../sandbox/shell-session.ts";
 import type { Services } from "../services.ts";
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { MusterError } from "../../protocol/errors.ts";
 import { imageTypeOf } from "../../support/image-type.ts";
 import { clip, count } from "../../support/text.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { PART_BYTES, withImage } from "../results.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { FilePath, textOfFile } from "../sandbox/text-files.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { workerOf } from "../arguments.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
 import type { Services } from "../services.ts";
 
 const Step = z.strictObject({

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { count } from "../../support/text.ts";
-import { defineTool, type ToolDefinition } from "../define.ts";
+import { defineTool, type ToolDefinition } from "../../toolkit/define.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { FilePath } from "../sandbox/text-files.ts";
 import type { Services } from "../services.ts";

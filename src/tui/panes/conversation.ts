@@ -1,10 +1,10 @@
 import { relative } from "node:path";
-import { itemView } from "../../cli/views.ts";
 import type { Verbosity } from "../../protocol/entities.ts";
 import type { Item } from "../../protocol/events.ts";
 import { hasEnded } from "../../protocol/outcomes.ts";
 import { isInside } from "../../support/paths.ts";
 import { count } from "../../support/text.ts";
+import { itemView } from "../../views/entities.ts";
 import { span, wrap, type Line } from "../text.ts";
 import { KEPT, type Entry, type Turn } from "../transcript.ts";
 

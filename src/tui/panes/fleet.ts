@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import type { Style } from "../../cli/output.ts";
 import type { Worker } from "../../protocol/entities.ts";
 import { isInside } from "../../support/paths.ts";
+import type { Style } from "../../views/output.ts";
 import { draftOf, edit } from "../editor.ts";
 import { choose, chosenWorker, shownWorkers, type State } from "../state.ts";
 import { clamp, fit, padded, pointer, span, widthOf, windowOf, wrap, type Line } from "../text.ts";

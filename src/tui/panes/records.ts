@@ -1,5 +1,5 @@
-import { EXPOSURE_STYLES, receiptStyle } from "../../cli/views.ts";
 import type { Approval, Receipt, Report } from "../../protocol/entities.ts";
+import { EXPOSURE_STYLES, receiptStyle } from "../../views/entities.ts";
 import { draftOf } from "../editor.ts";
 import { fit, span, wrap, type Line } from "../text.ts";
 import { listPane } from "./list.ts";

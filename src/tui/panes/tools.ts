@@ -1,5 +1,5 @@
-import { EXPOSURE_STYLES } from "../../cli/views.ts";
 import type { Tool, Worker } from "../../protocol/entities.ts";
+import { EXPOSURE_STYLES } from "../../views/entities.ts";
 import { choose, shownWorkers, type State } from "../state.ts";
 import { clamp, fit, padded, pointer, span, widthOf, windowOf, wrap, type Line } from "../text.ts";
 import { movedTo, paneHeight, type Pane } from "./pane.ts";
