@@ -119,17 +119,19 @@ describe.each(VERSIONS)("a worker on Codex $codex", ({ codex }) => {
     expect((await rig.refresh({ worker: "strict" })).outcome).toBe("catalog-refreshed");
   });
 
-  test("takes the owner's changed sandbox at a refresh, on the same process", async () => {
+  test("takes the owner's changed sandbox at a refresh, and a new process only for full access", async () => {
     const rig = await setUp({ codex, codexConfig: { sandbox_mode: "danger-full-access" } });
-    const { pid } = await rig.hire();
+    const { pid, threadId } = await rig.hire();
     const modes = ["read-only", "workspace-write", "danger-full-access"];
     for (const mode of modes) {
       rig.configureCodex({ sandbox_mode: mode });
       expect((await rig.refresh()).outcome).toBe("catalog-refreshed");
-      await rig.turn([shell(`touch ${mode}`)]);
+      const { reply } = await rig.turn([shell(`touch ${mode}; ls '${rig.home}/private'`)]);
+      const [now] = (await rig.muster.workers.list()).workers;
+      const isFull = mode === "danger-full-access";
+      expect([reply.includes("muster.db"), now.pid !== pid, now.threadId]).toEqual([isFull, isFull, threadId]);
     }
     expect(modes.filter((mode) => rig.read(`project/${mode}`) === "")).toEqual(modes.slice(1));
-    expect((await rig.muster.workers.list()).workers[0].pid).toBe(pid);
   });
 
   test.for(["refresh", "resume"])("takes a stricter approval policy at a %s", async (how) => {

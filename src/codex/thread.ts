@@ -3,6 +3,7 @@ import { Signal } from "../support/signal.ts";
 import { commandsOn } from "./commands.ts";
 import type { Connection } from "./connection.ts";
 import { LiveCatalog } from "./live-catalog.ts";
+import { FULL_ACCESS } from "./permissions.ts";
 import type { Notification, v2 } from "./protocol.ts";
 import { approvalPolicyOf, profileOf, type Settings } from "./settings.ts";
 
@@ -44,6 +45,11 @@ export class Thread {
   readonly changed = new Signal();
   settings: Settings;
   approvalPolicy: v2.AskForApproval;
+  /**
+   * It was given full access after a denial, which Codex keeps for as long as the thread is loaded. The sandbox that
+   * results makes folders in `/`, and so fails every turn of a user who may not.
+   */
+  keepsOldDenial = false;
   readonly #cwd: string;
   #isActive: boolean;
   readonly #otherTurns = new Map<string, string>();
@@ -140,6 +146,8 @@ export class Thread {
   /** Reloads the MCP servers of every thread in the process from the config on disk. */
   async reload(settings: Settings): Promise<void> {
     await this.connection.request("config/mcpServer/reload", undefined);
+    const [before, after] = [this.settings, settings].map((each) => profileOf(each) === FULL_ACCESS);
+    this.keepsOldDenial = after === true && (!before || this.keepsOldDenial);
     this.settings = settings;
     this.catalog.reloaded(settings);
     await this.takePermissions();

@@ -72,8 +72,12 @@ export class RequestHandler {
     if (this.#turns.delete(turnId)) this.#worker.host.store.toolCalls.forgetTurn(this.#worker.id, turnId);
   }
 
-  cancelAll(reason: MusterError): void {
+  cancelCalls(reason: MusterError): void {
     for (const { abort } of this.#turns.values()) abort.abort(reason);
+  }
+
+  processEnded(): void {
+    this.cancelCalls(new MusterError("cancelled", "The worker's process has ended."));
     this.#turns.clear();
     this.#asked.clear();
   }

@@ -141,11 +141,11 @@ export class Worker {
     });
   }
 
-  /** Before a run: stops a process that was set up for another gateway or other tools, so that the run gets a new one. */
+  /** Before a run: stops a process that was set up for another gateway, sandbox or tools, so that the run gets a new one. */
   async renew(): Promise<void> {
     await this.exclusive(async () => {
       const session = await this.#adopt();
-      if (!session || !(this.#isOutdated || hasStaleToolSetup(this, session))) return;
+      if (!session || !(this.#isOutdated || session.thread.keepsOldDenial || hasStaleToolSetup(this, session))) return;
       if (!(await this.#hasBackgroundWork())) await this.#stop();
     });
   }
@@ -164,7 +164,7 @@ export class Worker {
         : new MusterError("gateway_stopped", "The gateway was stopped.");
     this.#closing.abort(reason);
     if (how === "detach") this.#disconnect();
-    this.#requests.cancelAll(reason);
+    this.#requests.cancelCalls(reason);
     await this.runs.close(how, reason);
     if (how !== "detach") this.#disconnect();
     await this.exclusive(() => (how === "detach" ? this.#disconnect() : this.#stop()));
@@ -279,7 +279,7 @@ export class Worker {
     const { controller } = this.record;
     try {
       if (!controller) return;
-      this.#requests.cancelAll(new MusterError("cancelled", "The worker's process has ended."));
+      this.#requests.processEnded();
       await stopController(this.site, controller === "launching" ? undefined : controller);
       this.exposure.deleteTrace();
       this.placeholders.remove();

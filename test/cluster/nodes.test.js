@@ -27,7 +27,7 @@ describe("a gateway in no cluster", () => {
 
   test("loads nothing of NATS", async () => {
     const rig = await setUp();
-    const library = JSON.stringify(CLI.replace(/muster\.js$/, "index.js"));
+    const library = JSON.stringify(CLI.replace(/muster\.cjs$/, "index.js"));
     const probe = `import(${library}).then(async ({ startGateway }) => {
       await startGateway().then((gateway) => gateway.close(), ({ code }) => console.log(code));
       console.log(Object.keys(require.cache).some((file) => file.includes("@nats-io")));
