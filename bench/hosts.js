@@ -50,7 +50,8 @@ export async function warmThreads(host, count, options) {
 
 export async function warmed(starters, count, options) {
   const hosts = await mapValues(starters, (start) => start());
-  const threads = await mapValues(hosts, (host) => warmThreads(host, count, options));
+  const threads = {};
+  for (const [name, host] of Object.entries(hosts)) threads[name] = await warmThreads(host, count, options);
   return { hosts, threads, close: () => mapValues(hosts, (host) => host.close()) };
 }
 

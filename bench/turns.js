@@ -25,9 +25,21 @@ export async function warm(rig, peers) {
   report("Warm turn", "ms", await inBatches(starters, {}, ({ turn }) => timed(turn)));
 }
 
+/** Like the floor's thread, its workers declare one dynamic tool. Codex pays for each declaration in every request. */
+async function withOnlyNoop(rig, { thread: { dynamicTools } }) {
+  const host = await startMuster(rig);
+  const others = dynamicTools[0].tools.map(({ name }) => name).filter((name) => name !== "noop");
+  async function thread() {
+    rig.configureMuster({ codexDynamicToolsExclude: others });
+    return host.thread().finally(() => rig.configureMuster({ codexDynamicToolsExclude: [] }));
+  }
+  return { ...host, thread };
+}
+
 export async function tool(rig) {
   await once(fork(new URL("embedder.js", import.meta.url), { env: rig.env }), "message");
-  const starters = hostsFor(rig, {}, await workerSetup(rig));
+  const setup = await workerSetup(rig);
+  const starters = { ...hostsFor(rig, {}, setup), "muster, that tool alone": () => withOnlyNoop(rig, setup) };
   let [calledAt, answeredAt] = [0, 0];
   rig.model.script = (request) => {
     const now = performance.now();
