@@ -1,6 +1,8 @@
 import { existsSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { procPids, readProc } from "../support/processes.ts";
+import { commandsOn } from "./commands.ts";
+import type { Connection } from "./connection.ts";
 
 /** The folders that Codex's Linux sandbox protects, by mounting over them. It creates those that are missing. */
 const PROTECTED = [".agents", ".aws", ".codex", ".git"];
@@ -32,10 +34,12 @@ export class Placeholders {
     }
   }
 
-  afterTurn(version = ""): void {
+  afterTurn(connection: Connection | undefined): void {
+    const version = connection?.version ?? "";
     const differences = FIRST_KNOWN_TIDY.map((part, index) => Number.parseInt(version.split(".")[index] ?? "") - part);
     const isTidy = (differences.find((difference) => difference !== 0) ?? 0) >= 0;
-    if (!isTidy) this.#removeUnused();
+    // The sandbox of a command that was just put in the background may not have mounted them yet.
+    if (!isTidy && !(connection && commandsOn(connection).size > 0)) this.#removeUnused();
     this.#timer = setTimeout(() => (isTidy ? this.#forgetMissing() : this.remove()), AFTER_TURN_MS).unref();
   }
 

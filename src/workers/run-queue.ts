@@ -164,7 +164,7 @@ export class RunQueue {
   #store(run: ActiveRun): void {
     const { exposure, host, name } = this.#worker;
     if (!run.end) return;
-    this.#worker.placeholders.afterTurn(this.#worker.session?.thread.connection.version);
+    this.#worker.placeholders.afterTurn(this.#worker.session?.thread.connection);
     this.#worker.quietly(() => exposure.readAtEndOfRun());
     if (run.end.status === "completed" && run.end.reply === null && !run.record.run.warnings.includes(NO_ANSWER))
       run.warn(NO_ANSWER);

@@ -219,7 +219,7 @@ export class Worker {
       this.save({ controller: session.controller });
       this.#isOutdated = false;
       this.#connect(session, loadedAt);
-      this.placeholders.afterTurn(session.thread.connection.version);
+      this.placeholders.afterTurn(session.thread.connection);
       return session;
     } catch (error) {
       await this.#stop();
