@@ -146,8 +146,7 @@ export class Thread {
   /** Reloads the MCP servers of every thread in the process from the config on disk. */
   async reload(settings: Settings): Promise<void> {
     await this.connection.request("config/mcpServer/reload", undefined);
-    const [before, after] = [this.settings, settings].map((each) => profileOf(each) === FULL_ACCESS);
-    this.keepsOldDenial = after === true && (!before || this.keepsOldDenial);
+    this.keepsOldDenial ||= profileOf(this.settings) !== FULL_ACCESS && profileOf(settings) === FULL_ACCESS;
     this.settings = settings;
     this.catalog.reloaded(settings);
     await this.takePermissions();

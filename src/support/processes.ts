@@ -17,8 +17,7 @@ interface ProcessEntry extends ProcessId {
 interface ProcessTable {
   entry(pid: number): ProcessEntry | undefined;
   all(): ProcessEntry[];
-  environment(pid: number): string[];
-  /** Like `environment`, for asking about every process. */
+  /** Takes one look, which then answers for any process. */
   environments(): (pid: number) => string[];
 }
 
@@ -46,8 +45,7 @@ const procTable: ProcessTable = {
     return { pid, parent: Number(fields[1]), session: Number(fields[3]), started: `${bootId}/${fields[19]}` };
   },
   all: () => procPids().flatMap((pid) => procTable.entry(pid) ?? []),
-  environment: (pid) => readProc(`${pid}/environ`).split("\0"),
-  environments: () => (pid) => procTable.environment(pid),
+  environments: () => (pid) => readProc(`${pid}/environ`).split("\0"),
 };
 
 function ps(...args: string[]): string {
@@ -63,7 +61,6 @@ function psEntries(...selection: string[]): ProcessEntry[] {
 const psTable: ProcessTable = {
   entry: (pid) => psEntries("-p", String(pid))[0],
   all: () => psEntries("-A"),
-  environment: (pid) => ps("-Eww", "-o", "command=", "-p", String(pid)).split(/\s/),
   environments() {
     const rows = ps("-AEww", "-o", "pid=,command=").matchAll(/^ *(\d+) (.*)$/gm);
     const commands = new Map([...rows].map(([, pid, command]) => [Number(pid), command]));
@@ -84,7 +81,7 @@ export function isRunning({ pid, started }: ProcessId): boolean {
 
 /** The `NAME=value` entries that a process was started with. */
 export function environmentOf(pid: number): string[] {
-  return table.environment(pid);
+  return table.environments()(pid);
 }
 
 /** `root` with its descendants, and whatever inherited one of the `NAME=value` marks and then lost its parent. */

@@ -9,7 +9,7 @@ import type { Worker } from "./worker.ts";
 /** Records in the process itself whose search it was started with, so that a later gateway knows too. */
 const SEARCH_OWNER = "MUSTER_WEB_SEARCH";
 
-/** Codex's allocator keeps a cache for each of some thirty threads. Smaller ones save a fifth of its memory, and cost no time. */
+/** Codex's allocator keeps a cache for each of some thirty threads. Smaller ones save 3 to 5 MB, and cost no time. */
 const ALLOCATOR = "_RJEM_MALLOC_CONF";
 const SMALL_CACHES = "tcache_max:1024,tcache_nslots_small_max:20";
 

@@ -18,7 +18,7 @@ export function withWorkerOptions(command: Command): Command {
       ]),
     )
     .option("--network", "let commands use the network")
-    .option("--no-network", "keep commands off the network")
+    .option("--no-network", "keep commands off the network, and leave out web_fetch and browser")
     .option("--instructions <text>", "standing instructions for the worker")
     .option("--require <server/tool>", "refuse runs while this tool is known to be unreachable (repeatable)", collect);
 }
